@@ -7,6 +7,10 @@ import (
 	"time"
 )
 
+// ErrUnavailable is wrapped by errors that mean that no model can be had: a key
+// is missing, say, or llama-server. Their message gives the next step.
+var ErrUnavailable = errors.New("no model is available")
+
 // ErrorKind says what a caller can do about a failed request.
 type ErrorKind int
 
