@@ -17,7 +17,8 @@ type Filter struct {
 	Allow    func(*skill.Skill) bool // the host's own rule, such as the caller's role
 }
 
-func (f Filter) admits(s *skill.Skill) bool {
+// Admits reports whether a skill passes the filter.
+func (f Filter) Admits(s *skill.Skill) bool {
 	return inCategory(s.Category, f.Category) &&
 		(f.Tag == "" || containsFold(s.Tags, f.Tag)) &&
 		(f.Owner == "" || containsFold(s.Owners, f.Owner)) &&
@@ -52,7 +53,7 @@ func (r *Router) Categories(f Filter) []Category {
 	}
 	counts := map[string]int{}
 	for _, s := range r.skills {
-		if parts := strings.Split(s.Category, "/"); s.Category != "" && len(parts) >= depth && f.admits(s) {
+		if parts := strings.Split(s.Category, "/"); s.Category != "" && len(parts) >= depth && f.Admits(s) {
 			counts[strings.Join(parts[:depth], "/")]++
 		}
 	}

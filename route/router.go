@@ -49,13 +49,13 @@ func (r *Router) Search(ctx context.Context, query string, f Filter, limit int) 
 	found := []Candidate{}
 	scores := map[string]float64{}
 	for _, hit := range r.index.Search(query, len(r.skills)) {
-		if s := r.skills[hit.Doc]; f.admits(s) {
+		if s := r.skills[hit.Doc]; f.Admits(s) {
 			scores[s.Name] = hit.Score
 			found = append(found, Candidate{s.Name, hit.Score / (hit.Score + 5)})
 		}
 	}
 	for _, s := range r.skills {
-		if scores[s.Name] == 0 && f.admits(s) {
+		if scores[s.Name] == 0 && f.Admits(s) {
 			found = append(found, Candidate{Name: s.Name})
 		}
 	}

@@ -1,0 +1,123 @@
+package registry
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/knack/knack/route"
+	"github.com/knack/knack/skill"
+)
+
+// ErrUnknownSkill means that a name or version resolves to no skill.
+var ErrUnknownSkill = errors.New("unknown skill")
+
+// Snapshot is the library at one moment. It never changes, so a run that holds
+// one is untouched by edits and publications.
+type Snapshot struct {
+	// Library holds the skills that requests are routed to.
+	Library *skill.Library
+
+	bundled *skill.Library // reachable by name even when they are not routed to
+	absent  []string       // names that Without took away
+	routers *routers
+
+	mu     sync.Mutex
+	router *route.Router
+}
+
+// Find returns the skill that a bare name means, or nil.
+func (s *Snapshot) Find(name string) *skill.Skill {
+	if slices.Contains(s.absent, name) {
+		return nil
+	}
+	if found := s.Library.Find(name); found != nil {
+		return found
+	}
+	return s.bundled.Find(name)
+}
+
+// Resolve returns the skill that name or name@version means.
+func (s *Snapshot) Resolve(_ context.Context, ref string) (*skill.Skill, error) {
+	name, version, pinned := strings.Cut(ref, "@")
+	found := s.Find(name)
+	if found == nil {
+		return nil, fmt.Errorf("%w %q: `knack list` shows the skills, and the files that could not be read", ErrUnknownSkill, name)
+	}
+	if !pinned {
+		return found, nil
+	}
+	for _, candidate := range []*skill.Skill{s.bundled.Find(name), found} {
+		if candidate != nil && candidate.Version == version {
+			return candidate, nil
+		}
+	}
+	return nil, fmt.Errorf("%w %q: the version here is %q", ErrUnknownSkill, ref, found.Version)
+}
+
+// Published reports whether a skill's bytes are a published version.
+func (s *Snapshot) Published(sk *skill.Skill) bool {
+	bundled := s.bundled.Find(sk.Name)
+	return bundled != nil && bundled.Digest == sk.Digest
+}
+
+// Router returns the router for the library, indexing it at first use.
+func (s *Snapshot) Router(ctx context.Context) (*route.Router, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.router != nil {
+		return s.router, nil
+	}
+	router, err := s.routers.index(ctx, s.Library)
+	s.router = router
+	return router, err
+}
+
+// With returns a snapshot in which a skill is added, or replaces its namesake.
+func (s *Snapshot) With(added *skill.Skill) *Snapshot {
+	next := s.Without(added.Name)
+	next.absent = slices.DeleteFunc(next.absent, func(name string) bool { return name == added.Name })
+	at, _ := slices.BinarySearchFunc(next.Library.Skills, added, byName)
+	next.Library.Skills = slices.Insert(next.Library.Skills, at, added)
+	return next
+}
+
+// Without returns a snapshot in which no skill has a name, not even a bundled one.
+func (s *Snapshot) Without(name string) *Snapshot {
+	library := *s.Library
+	library.Skills = slices.DeleteFunc(slices.Clone(library.Skills), func(sk *skill.Skill) bool { return sk.Name == name })
+	return &Snapshot{
+		Library: &library,
+		bundled: s.bundled,
+		absent:  append(slices.Clone(s.absent), name),
+		routers: s.routers,
+	}
+}
+
+func byName(a, b *skill.Skill) int { return strings.Compare(a.Name, b.Name) }
+
+// routers builds each router from the one before, so that only changed skills
+// are indexed again.
+type routers struct {
+	options route.Options
+	mu      sync.Mutex
+	last    *route.Router
+}
+
+func (r *routers) index(ctx context.Context, library *skill.Library) (router *route.Router, err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.last == nil {
+		router, err = route.New(ctx, library, r.options)
+	} else {
+		router, err = r.last.With(ctx, library)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("index the library: %w", err)
+	}
+	r.last = router
+	return router, nil
+}

@@ -1,0 +1,74 @@
+package run
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"strings"
+
+	"github.com/knack/knack/internal/agent"
+	"github.com/knack/knack/internal/clip"
+	"github.com/knack/knack/internal/event"
+	"github.com/knack/knack/internal/scope"
+	"github.com/knack/knack/internal/store"
+)
+
+const (
+	// maxToolOutput is the most bytes of one result that the model is shown.
+	maxToolOutput = 32 << 10
+	spillFolder   = "tool-output"
+)
+
+// Admit implements agent.Boundary. Every tool call passes through here.
+func (t *turn) Admit(ctx context.Context, call *event.Call, arguments json.RawMessage) context.Context {
+	allowed := t.place
+	allowed.Skills, allowed.Secrets = map[string]string{}, map[string]string{}
+	for _, a := range t.active {
+		allowed.Skills[a.skill.Name] = a.dir
+	}
+	decision := t.boundary.Check(scope.With(ctx, allowed), call.Tool, arguments)
+	call.Allowed, call.Asked, call.Reason, call.Setting = decision.Allowed, decision.Asked, decision.Reason, decision.Setting
+	allowed.Hosts, allowed.Readable = decision.Hosts, decision.Readable
+	for _, name := range decision.Secrets {
+		if value, ok := os.LookupEnv(name); ok {
+			allowed.Secrets[name] = value
+			t.runner.Secrets.Add(value)
+		} else {
+			t.notify("the secret %s is granted, but no such environment variable is set", name)
+		}
+	}
+	return scope.With(ctx, allowed)
+}
+
+// Review implements agent.Boundary.
+func (t *turn) Review(_ context.Context, call *event.Call, result *event.Message, err error) {
+	result.Text = t.runner.Secrets.Redact(strings.ToValidUTF8(result.Text, "\uFFFD"))
+	if errors.Is(err, scope.ErrDenied) {
+		// Paths and addresses can only be judged as they are opened.
+		call.Allowed, call.Reason = false, t.runner.Secrets.Redact(err.Error())
+	} else if err != nil && call.Reason != "" {
+		result.Text += "\n" + call.Reason
+	}
+	if call.Tool != loadSkillTool && call.Tool != searchSkillsTool {
+		result.Outside = true
+		t.boundary.SawOutsideText()
+	}
+	result.Text = t.capped(result.Text)
+}
+
+// capped shortens a long result, and leaves the whole of it in the workspace.
+func (t *turn) capped(text string) string {
+	limit := min(maxToolOutput, agent.WindowBytes(t.req.Model)/5)
+	if len(text) <= limit {
+		return text
+	}
+	file := path.Join(spillFolder, store.NewID()+".txt")
+	rest := "All of it is in " + file + ": use search_files, or read_file with an offset."
+	if err := t.place.WriteFile(file, []byte(text)); err != nil {
+		rest = "The rest could not be saved: " + err.Error()
+	}
+	return fmt.Sprintf("%s\n[The output has %d bytes and was cut to %d. %s]", clip.Middle(text, limit), len(text), limit, rest)
+}

@@ -1,0 +1,177 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/knack/knack/internal/event"
+	"github.com/knack/knack/internal/policy"
+	"github.com/knack/knack/internal/registry"
+	"github.com/knack/knack/route"
+	"github.com/knack/knack/skill"
+)
+
+// binding is a skill that the caller named.
+type binding struct {
+	skill     *skill.Skill
+	ref       string
+	arguments string
+}
+
+// activeSkill is a skill whose instructions the model has.
+type activeSkill struct {
+	skill     *skill.Skill
+	dir       string // its read-only copy
+	arguments string
+}
+
+var invocation = regexp.MustCompile(`(?s)^\s*([/$])([^\s/$]+)(?:\s+(.*))?$`)
+
+// findBinding resolves --skill, or a request that starts with /name or $name.
+func (t *turn) findBinding(ctx context.Context) (*binding, error) {
+	ref, arguments := t.req.Skill, t.req.Text
+	if ref == "" {
+		match := invocation.FindStringSubmatch(t.req.Text)
+		if match == nil {
+			return nil, nil
+		}
+		ref, arguments = match[2], match[3]
+		// "/tmp is full" and "$HOME is unset" are requests like any other.
+		if name, _, pinned := strings.Cut(ref, "@"); !pinned && t.find(name) == nil {
+			return nil, nil
+		}
+	}
+	found, err := t.resolve(ctx, ref)
+	if err != nil {
+		return nil, err
+	}
+	if found.ModelOnly {
+		return nil, badRequest("%s sets user-invocable: false, so only the model can load it", found.Name)
+	}
+	return &binding{skill: found, ref: ref, arguments: strings.TrimSpace(arguments)}, nil
+}
+
+func (t *turn) resolve(ctx context.Context, ref string) (*skill.Skill, error) {
+	// A skill that the caller may not use gives the error of one that does not exist.
+	snapshot := t.req.Snapshot
+	name, _, _ := strings.Cut(ref, "@")
+	if current := snapshot.Find(name); current != nil && !t.mayUse(current) {
+		snapshot = snapshot.Without(name)
+	}
+	found, err := snapshot.Resolve(ctx, ref)
+	if err == nil && !t.mayUse(found) {
+		found, err = snapshot.Without(name).Resolve(ctx, ref)
+	}
+	if errors.Is(err, registry.ErrUnknownSkill) {
+		return nil, requestError{err}
+	}
+	return found, err
+}
+
+// chooseSkills sets the turn's boundary, first skills and catalog.
+func (t *turn) chooseSkills(ctx context.Context) error {
+	earlier := t.stillAvailable(ctx)
+	options := policy.TurnOptions{Caller: t.req.Caller, Find: t.find, Asker: t.req.Asker, Remember: t.runner.Remember}
+	if t.binding == nil {
+		if err := t.route(ctx, earlier); err != nil {
+			return err
+		}
+		if len(t.decision.Candidates) > 0 && t.decision.Outcome != route.None {
+			options.FirstRanked = t.decision.Candidates[0].Name
+		}
+	}
+	t.boundary = t.runner.Policy.Turn(options)
+	if t.past.sawOutsideText() || len(t.req.Files) > 0 {
+		t.boundary.SawOutsideText()
+	}
+	t.catalog = t.composeCatalog()
+
+	if b := t.binding; b != nil {
+		t.boundary.Bind(b.skill)
+		return t.activate(b.skill, event.Skill{Via: event.Bound, Ref: b.ref, Arguments: b.arguments})
+	}
+	for _, name := range t.decision.Skills {
+		chosen, use := t.find(name), event.Skill{Via: event.Preloaded}
+		if kept, ok := earlier[name]; ok && t.decision.Outcome == route.FollowUp {
+			chosen, use = kept.skill, kept.use
+			use.Via = event.Kept
+			t.boundary.Carry(chosen, use.Privileged)
+		} else {
+			t.boundary.Load(chosen)
+		}
+		if err := t.activate(chosen, use); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+type earlierSkill struct {
+	skill *skill.Skill
+	use   event.Skill
+}
+
+// stillAvailable returns the last turn's skills as the library has them now.
+func (t *turn) stillAvailable(ctx context.Context) map[string]earlierSkill {
+	available := map[string]earlierSkill{}
+	for _, use := range t.past.skills {
+		if found, err := t.resolve(ctx, cmp.Or(use.Ref, use.Name)); err == nil {
+			available[use.Name] = earlierSkill{found, use}
+		} else {
+			t.notices = append(t.notices, fmt.Sprintf("The skill %s has been withdrawn. Stop following it.", use.Name))
+		}
+	}
+	return available
+}
+
+func (t *turn) route(ctx context.Context, earlier map[string]earlierSkill) error {
+	router, err := t.req.Snapshot.Router(ctx)
+	if err != nil {
+		return err
+	}
+	request := route.Request{Text: t.req.Text, Previous: t.past.lastRequest, Filter: t.filter()}
+	for _, use := range t.past.skills {
+		if _, ok := earlier[use.Name]; ok {
+			request.Active = append(request.Active, use.Name)
+		}
+	}
+	if t.decision, err = router.Route(ctx, request); err != nil {
+		return fmt.Errorf("route the request: %w", err)
+	}
+	t.record.Add(event.Event{Type: event.Routed, Route: &t.decision})
+	return nil
+}
+
+// activate gives the model a skill's instructions and files. The boundary must
+// know of the skill already.
+func (t *turn) activate(s *skill.Skill, use event.Skill) error {
+	dir, err := t.runner.Places.copyOf(s)
+	if err != nil {
+		return fmt.Errorf("copy the skill %s: %w", s.Name, err)
+	}
+	t.active = append(t.active, activeSkill{skill: s, dir: dir, arguments: use.Arguments})
+	use.Name, use.Version, use.Digest = s.Name, s.Version, s.Digest
+	use.Published, use.Privileged = t.req.Snapshot.Published(s), t.boundary.Privileged(s.Name)
+	t.record.addSkill(s, use)
+	return nil
+}
+
+func (t *turn) isActive(name string) bool {
+	return slices.ContainsFunc(t.active, func(a activeSkill) bool { return a.skill.Name == name })
+}
+
+// noteMiss records a likely skill that the model answered without.
+func (t *turn) noteMiss() {
+	if len(t.active) > 0 || t.decision.Outcome != route.Unsure || len(t.decision.Candidates) == 0 {
+		return
+	}
+	best := t.find(t.decision.Candidates[0].Name)
+	t.record.Add(event.Event{Type: event.SkillMissed, Skill: &event.Skill{
+		Name: best.Name, Version: best.Version, Digest: best.Digest, Published: t.req.Snapshot.Published(best),
+	}})
+}

@@ -1,0 +1,72 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"regexp"
+	"slices"
+
+	"github.com/knack/knack/internal/event"
+	"github.com/knack/knack/internal/store"
+)
+
+// conversation is what a session's earlier runs left. It is rebuilt from their
+// events, so there is no second copy to fall out of step with the record.
+type conversation struct {
+	session     store.Session
+	history     []event.Message
+	skills      []event.Skill // active when the last turn ended
+	lastRequest string
+}
+
+var sessionName = regexp.MustCompile(`^[\pL\pN_.:@-]{1,128}$`)
+
+func (r *Runner) conversation(ctx context.Context, req Request) (conversation, error) {
+	fresh := conversation{session: store.Session{ID: req.Session, Owner: req.Caller.Name}}
+	if req.Session == "" {
+		fresh.session.ID = store.NewID()
+		return fresh, nil
+	}
+	if !sessionName.MatchString(req.Session) {
+		return fresh, badRequest("a session's id is up to 128 letters, digits and _.:@-")
+	}
+	session, err := r.Store.Session(ctx, req.Session)
+	switch {
+	case errors.Is(err, store.ErrNotFound):
+		return fresh, nil
+	case err != nil:
+		return fresh, err
+	case session.Owner != req.Caller.Name:
+		return fresh, badRequest("the session id %s is taken", req.Session)
+	}
+	rows, err := r.Store.SessionEvents(ctx, session.ID, string(event.Compacted))
+	if err != nil {
+		return fresh, err
+	}
+	events, err := decodeEvents(rows)
+	past := conversation{session: session}
+	past.replay(events)
+	return past, err
+}
+
+func (c *conversation) replay(events []event.Event) {
+	for _, e := range events {
+		switch e.Type {
+		case event.Started:
+			c.skills = nil
+		case event.SkillLoaded:
+			c.skills = append(c.skills, *e.Skill)
+		case event.Request:
+			c.lastRequest = e.Message.Text
+			c.history = append(c.history, *e.Message)
+		case event.Reply, event.ToolResult:
+			c.history = append(c.history, *e.Message)
+		case event.Compacted:
+			c.history = e.History
+		}
+	}
+}
+
+func (c *conversation) sawOutsideText() bool {
+	return slices.ContainsFunc(c.history, func(m event.Message) bool { return m.Outside })
+}

@@ -1,0 +1,128 @@
+// Package run handles one request: it routes it, loads skills, runs the agent
+// loop inside the tool boundary, and records all of it.
+package run
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/knack/knack/internal/agent"
+	"github.com/knack/knack/internal/event"
+	"github.com/knack/knack/internal/policy"
+	"github.com/knack/knack/internal/registry"
+	"github.com/knack/knack/internal/store"
+	"github.com/knack/knack/model"
+	"github.com/knack/knack/route"
+	"github.com/knack/knack/tool"
+)
+
+// MaxRequestBytes is the size of the longest request. Larger inputs go in files.
+const MaxRequestBytes = 4 << 20
+
+// ErrBadRequest marks a request that was refused before it became a run.
+var ErrBadRequest = errors.New("bad request")
+
+// Config is what all runs share.
+type Config struct {
+	Store    *store.Store
+	Registry *registry.Registry
+	Policy   *policy.Policy
+	Model    model.Model
+	Prices   map[string]model.Price // by PROVIDER/NAME
+	Limits   agent.Limits
+	Tools    []tool.Tool // all but the skill tools, which the runner adds
+	Places   Places
+	Secrets  *Redactor
+	// Remember stores a person's answer of "always". It may be nil.
+	Remember func(skill string, rules []string) error
+}
+
+// Runner runs requests. It is safe for concurrent use.
+type Runner struct {
+	Config
+	tools *agent.Toolbox
+}
+
+// New returns a runner.
+func New(config Config) (*Runner, error) {
+	tools, err := agent.NewToolbox(append(skillTools(), config.Tools...))
+	if err != nil {
+		return nil, err
+	}
+	return &Runner{Config: config, tools: tools}, nil
+}
+
+// Request is one turn of a conversation. Only Text is needed.
+type Request struct {
+	Text    string
+	Skill   string // name or name@version, to bind
+	Session string // the conversation to continue or begin; empty begins a new one
+	Caller  policy.Caller
+	Asker   policy.Asker // puts calls outside the boundary to a person; nil denies them
+	Filter  route.Filter
+
+	Workspace string
+	// Disposable says that Workspace holds nothing of the user's to protect.
+	Disposable bool
+	Files      []File // put in the workspace first
+
+	Kind     string             // what the record is listed under; empty means Chat
+	Model    model.Model        // in place of the runner's
+	Snapshot *registry.Snapshot // in place of the library as it is now
+	Limits   agent.Limits       // in place of the runner's, field by field
+
+	// OnEvent receives each event once it is stored, one at a time. The run waits for it.
+	OnEvent func(event.Event)
+}
+
+// File is an input to a request.
+type File struct {
+	Name    string
+	Content io.Reader
+}
+
+// Chat is the kind of a run that a person asked for.
+const Chat = "chat"
+
+// Run answers a request. The error is nil only if the run completed. Once a run
+// has begun its Result has an ID, and says how it ended, whatever the error.
+func (r *Runner) Run(ctx context.Context, req Request) (Result, error) {
+	t, err := r.newTurn(ctx, req)
+	if err != nil {
+		return Result{}, err
+	}
+	ending := agent.Ending{Status: event.Failed}
+	if ending.Err = t.chooseSkills(ctx); ending.Err == nil {
+		ending = t.loop().Run(withTurn(ctx, t), t.prompt)
+	} else if ctx.Err() != nil {
+		ending.Status = event.Cancelled
+	}
+	if ending.Status == event.Completed {
+		t.noteMiss()
+	}
+	return t.record.end(ending)
+}
+
+func (r *Runner) check(req Request) error {
+	name := req.Model.Info().Name
+	_, priced := r.Prices[name]
+	switch {
+	case strings.TrimSpace(req.Text) == "" && req.Skill == "":
+		return badRequest("the request is empty")
+	case len(req.Text) > MaxRequestBytes:
+		return badRequest("the request has %d bytes and the limit is %d: pass large inputs as files", len(req.Text), MaxRequestBytes)
+	case req.Limits.Cost > 0 && !priced:
+		return badRequest("limits.cost cannot be enforced without a price: add %q under prices in knack.yaml", name)
+	}
+	return nil
+}
+
+// requestError reads as its cause alone, and is also an ErrBadRequest.
+type requestError struct{ error }
+
+func (e requestError) Unwrap() []error { return []error{e.error, ErrBadRequest} }
+
+func badRequest(format string, args ...any) error { return requestError{fmt.Errorf(format, args...)} }
