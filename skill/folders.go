@@ -91,6 +91,7 @@ func assemble(roots [][]*entry) *Library {
 			_, line := e.skill.Locate("name")
 			problems.warn(e.skill.Path, line,
 				fmt.Sprintf("the name %q is taken: %s is used, and %s is not", e.skill.Name, winner.Path, e.skill.Path), "rename or remove one of them")
+			library.Shadowed = append(library.Shadowed, e.skill)
 			continue
 		}
 		library.Skills = append(library.Skills, e.skill)
@@ -108,6 +109,7 @@ func assemble(roots [][]*entry) *Library {
 func (s *Skill) namesItsFolder() bool { return s.Name == folderName(s.Path) }
 
 func (l *Library) equal(other *Library) bool {
-	return slices.Equal(l.Skills, other.Skills) && slices.Equal(l.Problems, other.Problems) &&
+	return slices.Equal(l.Skills, other.Skills) && slices.Equal(l.Shadowed, other.Shadowed) &&
+		slices.Equal(l.Problems, other.Problems) &&
 		slices.Equal(l.None, other.None) && maps.EqualFunc(l.Examples, other.Examples, slices.Equal)
 }

@@ -29,7 +29,7 @@ func splitDocument(text string) document {
 		switch {
 		case fence && doc.opened:
 			doc.closed = true
-			doc.front = text[start : end-len(line)]
+			doc.front = strings.ToValidUTF8(text[start:end-len(line)], "\uFFFD")
 			doc.body, doc.bodyLine = text[end:], number+1
 			return doc
 		case fence:
@@ -98,10 +98,14 @@ func (s *Skill) Locate(key string) (path string, line int) {
 // frontFields parses the front matter again: few callers need it, and keeping
 // it would double the memory of a large library's metadata.
 func (s *Skill) frontFields() fields {
-	main, _ := s.File(MainFile)
-	doc := splitDocument(main.Text())
-	fs, _ := new(report).readYAML("", strings.ToValidUTF8(doc.front, "\uFFFD"), doc.frontLine)
+	doc := s.document()
+	fs, _ := new(report).readYAML("", doc.front, doc.frontLine)
 	return fs
+}
+
+func (s *Skill) document() document {
+	main, _ := s.File(MainFile)
+	return splitDocument(main.Text())
 }
 
 func plainFields(fs fields, budget *int) map[string]any {

@@ -11,6 +11,8 @@ import (
 const (
 	maxNameLength = 64  // characters, by the Agent Skills rules
 	maxNameBytes  = 200 // what a folder's name can hold, with room for a suffix
+
+	nameRules = "use at most 64 lower-case letters, digits and single hyphens"
 )
 
 // ValidName reports whether name follows the Agent Skills rules: 1 to 64
@@ -27,7 +29,7 @@ func ValidName(name string) bool {
 }
 
 // windowsDevice matches the names that no folder can have on Windows.
-var windowsDevice = regexp.MustCompile(`^(?i:con|prn|aux|nul|com\d|lpt\d)(\.|$)`)
+var windowsDevice = regexp.MustCompile(`^(?i:con|prn|aux|nul|com\d|lpt\d)$`)
 
 // SafeName returns the name under which a skill that calls itself name is
 // loaded: one word that can be a folder's name on any system. Letters, digits,
@@ -44,7 +46,7 @@ func SafeName(name string) string {
 		name = strings.ToValidUTF8(name[:maxNameBytes], "")
 	}
 	name = strings.TrimRight(name, "-.")
-	if windowsDevice.MatchString(name) {
+	if stem, _, _ := strings.Cut(name, "."); len(stem) <= len("com1") && windowsDevice.MatchString(stem) {
 		return SafeName("skill-" + name)
 	}
 	return name

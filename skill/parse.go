@@ -77,7 +77,6 @@ func (p *parser) readMain(main File) (front fields, intact bool) {
 	doc := splitDocument(text)
 	if !utf8.ValidString(text) {
 		p.warn(p.path, lineAt(text, strings.IndexRune(text, utf8.RuneError)), "the file is not valid UTF-8, so some characters are unreadable", "save it as UTF-8")
-		doc.front = strings.ToValidUTF8(doc.front, "\uFFFD")
 	}
 	if doc.opened && !doc.closed {
 		p.fail(p.path, doc.frontLine-1, "the front matter is never closed", "add a line of --- after its last key")
@@ -106,7 +105,7 @@ func (p *parser) setName(written field, id, folder string) {
 		s.Title = cmp.Or(s.Title, name)
 		p.warn(p.path, written.line, fmt.Sprintf("the name %.80q cannot be a folder's, so the skill is loaded as %s", name, s.Name), "write name: "+s.Name)
 	case !ValidName(name):
-		p.warn(p.path, written.line, fmt.Sprintf("the name %q breaks the Agent Skills rules", name), "use at most 64 lower-case letters, digits and single hyphens")
+		p.warn(p.path, written.line, fmt.Sprintf("the name %q breaks the Agent Skills rules", name), nameRules)
 	case written.text() != "" && written.text() != name:
 		p.warn(p.path, written.line, fmt.Sprintf("the name %.80q differs from the id in %s, %q, which counts", written.text(), ManifestFile, id), "make them the same")
 	case name != folder:
@@ -118,6 +117,7 @@ func (p *parser) setDescription(written field, fromManifest string, intact bool)
 	const fix = "add a description to the front matter that says what the skill does and when to use it"
 	s := p.skill
 	s.Description = cmp.Or(written.text(), fromManifest)
+	p.warnOfComment(p.path, written)
 	if length := utf8.RuneCountInString(s.Description); length > maxDescriptionLength {
 		p.warn(p.path, written.line, fmt.Sprintf("the description has %d characters; the limit is %d", length, maxDescriptionLength), "shorten it")
 	}

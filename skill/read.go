@@ -70,11 +70,12 @@ func categoryOnDisk(t tree, start candidate) string {
 type entry struct {
 	watch
 	report
-	real     string
-	skill    *Skill
-	main     string              // the name of the skill's main file in the tree
-	routing  map[string][]string // of a routing.json
-	children []candidate         // of a folder that is no skill
+	real        string
+	skill       *Skill
+	main        string              // the name of the skill's main file in the tree
+	routing     map[string][]string // of a routing.json
+	routingPath string
+	children    []candidate // of a folder that is no skill
 }
 
 // place gives the skill what comes from outside its own bytes.

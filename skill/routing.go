@@ -34,7 +34,7 @@ func (e *entry) readRouting(t tree, name string) {
 	for name, requests := range e.routing {
 		e.routing[name] = slices.DeleteFunc(requests, func(request string) bool { return strings.TrimSpace(request) == "" })
 	}
-	e.main = path
+	e.routingPath = path
 }
 
 // addRouting adds the examples of one routing.json to a library that has its skills.
@@ -52,7 +52,7 @@ func (l *Library) addRouting(e *entry) {
 		}
 	}
 	if len(unknown) > 0 {
-		(*report)(&l.Problems).warn(e.main, 1,
+		(*report)(&l.Problems).warn(e.routingPath, 1,
 			fmt.Sprintf("it has examples for %d skills that are not in these folders: %.200s", len(unknown), strings.Join(unknown, ", ")),
 			"correct or remove the names, unless those skills are in the registry")
 	}

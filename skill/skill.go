@@ -122,6 +122,7 @@ func (r report) failed() bool {
 // Library is the skills of one or more folders at one moment.
 type Library struct {
 	Skills   []*Skill // sorted by name; no two share one
+	Shadowed []*Skill // those that lost a clash of names
 	Problems []Problem
 	Examples map[string][]string // from routing.json, by skill name
 	None     []string            // from routing.json: requests that need no skill

@@ -10,6 +10,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 	"unsafe"
 )
@@ -41,9 +42,17 @@ func (t tree) resolve(name string) (string, error) {
 	return filepath.EvalSymlinks(filepath.Join(t.real, filepath.FromSlash(name)))
 }
 
+func (t tree) open(name string) (fs.File, error) {
+	if t.real == "" {
+		return t.fsys.Open(name)
+	}
+	// O_NONBLOCK saves four system calls, and cannot hang if a pipe took the file's place.
+	return os.OpenFile(filepath.Join(t.real, name), os.O_RDONLY|syscall.O_NONBLOCK, 0)
+}
+
 // read returns a regular file whose size the caller has checked.
 func (t tree) read(name string, info fs.FileInfo) (File, error) {
-	in, err := t.fsys.Open(name)
+	in, err := t.open(name)
 	if err != nil {
 		return File{}, err
 	}

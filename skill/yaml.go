@@ -47,9 +47,24 @@ func (r *report) readYAML(path, text string, firstLine int) (fs fields, intact b
 	return fs, err == nil
 }
 
+// warnOfComment reports a description that YAML cut short at " #", as in
+// "Use for issue #12".
+func (r *report) warnOfComment(path string, f field) {
+	if f.is(yaml.ScalarNode) && f.value.Style == 0 && f.value.LineComment != "" && !strings.HasPrefix(f.value.LineComment, "# ") {
+		r.warn(path, f.line, fmt.Sprintf("YAML takes the end of the description, %.40q, for a comment", f.value.LineComment), "put the value in quotes")
+	}
+}
+
 var errNotMapping = errors.New(`expected lines of the form "key: value"`)
 
 func parseMapping(text string, firstLine int) (fields, error) {
+	if fs, ok := parseSimple(text, firstLine); ok {
+		return fs, nil
+	}
+	return parseGeneral(text, firstLine)
+}
+
+func parseGeneral(text string, firstLine int) (fields, error) {
 	var document yaml.Node
 	if err := yaml.Unmarshal([]byte(text), &document); err != nil {
 		return nil, err
@@ -115,7 +130,7 @@ func (r *report) repair(path string, b block) fields {
 	if value, ok := b.plainText(); ok {
 		r.warn(path, b.line, fmt.Sprintf("%s is not valid YAML (%s), and was read as plain text", b.key, cause),
 			"put the value in quotes: other clients may skip the skill")
-		return fields{{key: b.key, line: b.line, value: &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: value}}}
+		return fields{textField(b.key, value, b.line)}
 	}
 	switch {
 	case slices.ContainsFunc(essentialKeys, func(key string) bool { return sameKey(b.key, key) }), swallowedLimit.MatchString("\n" + text):
