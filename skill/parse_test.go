@@ -47,7 +47,7 @@ func TestUntidyFilesLoad(t *testing.T) {
 		"unknown keys":       {front("colour: red\nmetadata:\n  labels: [a, b]\n"), "Chases invoices.", "Body\n", ""},
 		"folded":             {described(">-\n  One line\n  and another"), "One line and another", "Body\n", ""},
 		"literal":            {described("|\n  One line\n  and another"), "One line\nand another", "Body\n", ""},
-		"JSON escapes":       {described(`"Smile \ud83d\ude00"`), "Smile 😀", "Body\n", ""},
+		"JSON escapes":       {described(`"Smile \ud83d\ude00"`), "Smile 😀", "Body\n", "invalid YAML"},
 		"colon":              {described("Use when: invoices are late"), "Use when: invoices are late", "Body\n", ":3: warning: description is not valid YAML"},
 		"colon on two lines": {described("Use when:\n  invoices are late"), "Use when: invoices are late", "Body\n", "plain text"},
 		"inner quotes":       {described(`"Say "hi" to them"`), `Say "hi" to them`, "Body\n", "plain text"},

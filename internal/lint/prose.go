@@ -1,0 +1,149 @@
+package lint
+
+import (
+	"regexp"
+	"strings"
+)
+
+const (
+	maxLines = 500
+
+	minProseSteps  = 3  // sentences of one paragraph that start with a word of order
+	minBuriedLines = 30 // in a shorter body nothing is far from the top
+	minCommands    = 5
+)
+
+func checkLength(c *checker) {
+	if lines := c.body.last - c.body.first + 1; lines > maxLines {
+		c.report(c.skill.Path, c.body.first+maxLines, "move details to files under references/, and say when to read each",
+			"the instructions have %d lines; over %d they crowd out the task", lines, maxLines)
+	}
+}
+
+var orderWord = regexp.MustCompile(`(?:^|[.;:!] +|, (?:and )?| and )(?i:(first|then|next|after that|afterwards?|finally|lastly|once that is done|(?:start|begin) by)),? [a-z]`)
+
+func checkProseSteps(c *checker) {
+	prose := c.body.prose
+	for start, end := 0, 0; start < len(prose); start = end {
+		if end++; !prose[start].isParagraph() {
+			for end < len(prose) && prose[end].number == prose[end-1].number+1 && prose[end].isParagraph() && !prose[start].isHeading() {
+				end++ // the rest of a list item
+			}
+			continue
+		}
+		hinted := false
+		for end = start; end == start || end < len(prose) && prose[end].number == prose[end-1].number+1 && prose[end].isParagraph(); end++ {
+			hinted = hinted || containsAny(prose[end].text, "Then", " then ", "inally", "After that")
+		}
+		if !hinted {
+			continue
+		}
+		var paragraph []string
+		for _, l := range prose[start:end] {
+			paragraph = append(paragraph, l.text)
+		}
+		if n := len(orderWord.FindAllStringIndex(strings.Join(paragraph, " "), -1)); n >= minProseSteps {
+			c.report(c.skill.Path, prose[start].number, "make it a numbered list, one action to a step", "this paragraph holds a procedure of at least %d steps", n)
+		}
+	}
+}
+
+var (
+	rulesHeading = regexp.MustCompile(`^(?i:(critical|important|hard|strict|mandatory|golden|iron|absolute|safety|non-negotiable)( (rules?|constraints|requirements|laws?|warnings?|instructions))?|non-negotiables|guardrails|rules|never do( this)?)\b\W*(\(.*)?$`)
+	loudWords    = []string{"CRITICAL", "IMPORTANT", "NEVER", "MUST", "ALWAYS", "WARNING"}
+)
+
+// statesRules reports whether a line heads critical rules, or shouts one.
+func statesRules(l line) bool {
+	text := strings.TrimLeftFunc(l.text, func(r rune) bool { return r < 'A' || r > 'z' || r == '_' })
+	if l.isHeading() {
+		return len(text) < 60 && rulesHeading.MatchString(text)
+	}
+	for _, word := range []string{"CRITICAL", "IMPORTANT", "NEVER"} {
+		if rest, ok := strings.CutPrefix(text, word); ok && (word == "NEVER" || strings.HasPrefix(strings.TrimLeft(rest, "*"), ":")) {
+			return true
+		}
+	}
+	return false
+}
+
+// checkBuriedRules reports a skill whose first critical rule is in its last quarter.
+func checkBuriedRules(c *checker) {
+	length := c.body.last - c.body.first + 1
+	if length < minBuriedLines {
+		return
+	}
+	lastQuarter := c.body.first + length*3/4
+	for i, l := range c.body.prose {
+		if l.number < lastQuarter || !statesRules(l) {
+			continue
+		}
+		for _, earlier := range c.body.prose[:i] {
+			if statesRules(earlier) || earlier.number < c.body.first+length/4 && containsAny(earlier.text, loudWords...) {
+				return
+			}
+		}
+		c.report(c.skill.Path, l.number, "move them above the steps: the end of a long text gets the least attention",
+			"the first critical rules come after %d of %d lines", l.number-c.body.first, length)
+		return
+	}
+}
+
+var (
+	// variation marks a block as a menu of commands, or as one that the model must adapt.
+	variation      = regexp.MustCompile(`<[\w -]+>|\{\{|\.\.\.|(?i:\b(or|option|alternative(ly)?|examples?|e\.g|macos|ubuntu|windows|your)\b|path/to)`)
+	numberedRemark = regexp.MustCompile(`^# *(?i:step )?\d+[.:)]`)
+	saysInOrder    = regexp.MustCompile(`(?i)\bin (this |that |exact )*(order|sequence)\b|\brun (these|the following|exactly)\b`)
+)
+
+func checkCommandRuns(c *checker) {
+	for _, b := range c.body.blocks {
+		if !b.isShell() || len(b.lines) < minCommands {
+			continue
+		}
+		if n := fixedCommands(b); n >= minCommands {
+			c.report(c.skill.Path, b.number, "put them in a file under scripts/, and tell the model to run that",
+				"these %d commands are the same every time, yet the model must retype them", n)
+		}
+	}
+}
+
+// fixedCommands counts a block's commands, if they are all meant to run as written and in order.
+func fixedCommands(b codeBlock) int {
+	programs := map[string]bool{}
+	commands, remarks, numbered, continued := 0, 0, 0, false
+	for _, l := range b.lines {
+		switch {
+		case l.text == "":
+		case strings.HasPrefix(l.text, "#!") || strings.Contains(l.text, "<<"):
+			return 0 // a file's contents
+		case numberedRemark.MatchString(l.text):
+			numbered++
+		case l.text[0] == '#':
+			remarks++
+		case !continued:
+			program, _, _ := strings.Cut(l.text, " ")
+			if strings.Count(l.text, `"`)%2 == 1 || strings.Count(l.text, "'")%2 == 1 {
+				return 0 // the next lines are a string
+			}
+			if strings.Contains(l.text, " # ") {
+				remarks++
+			}
+			if !strings.Contains(program, "=") && program != "export" {
+				commands++
+				programs[program] = true
+			}
+		}
+		continued = strings.HasSuffix(l.text, `\`) || strings.HasSuffix(l.text, "|")
+	}
+	// Commands that each have a remark, or all call one program, are mostly a menu.
+	if commands < minCommands || (remarks > 1 || len(programs) < 3) && numbered < 3 && !saysInOrder.MatchString(b.intro) || variation.MatchString(b.intro) {
+		return 0
+	}
+	for _, l := range b.lines {
+		if variation.MatchString(l.text) {
+			return 0
+		}
+	}
+	return commands
+}
