@@ -24,6 +24,8 @@ type Finding struct {
 type Options struct {
 	// Strict makes an error of all that the Agent Skills reference validator refuses.
 	Strict bool
+	// HostTools names the tools that the host adds to the built-in ones.
+	HostTools []string
 	// Elsewhere, if set, finds a composed skill that is not in the library, or returns nil.
 	// It may be called concurrently.
 	Elsewhere func(name string) *skill.Skill
@@ -57,6 +59,8 @@ func Rules() []Rule {
 		{"nested-reference", skill.Warning, "A reference can be reached only through another", checkNestedReferences},
 		{"unknown-composes", skill.Error, "The skill composes one that does not exist", checkUnknownComposes},
 		{"circular-composes", skill.Error, "Skills compose each other in a circle", checkCircularComposes},
+		{"unknown-permission", skill.Warning, "A permission is malformed, or names a tool that knack lacks", checkPermissions},
+		{"undeclared-tool", skill.Warning, "The instructions use a tool that the permissions leave out", checkUndeclaredTools},
 		{"secret", skill.Error, "A file holds a key or a token", checkSecrets},
 		{"hidden-character", skill.Error, "A file holds characters that a model reads and a reviewer cannot see", checkHiddenCharacters},
 	}

@@ -78,6 +78,21 @@ func (l line) isParagraph() bool {
 	return !strings.ContainsAny(l.text[:1], "#|>-+<") && !strings.HasPrefix(l.text, "* ")
 }
 
+// paragraphs yields each run of running text that is not part of a list item.
+func (m markdown) paragraphs(yield func([]line) bool) {
+	for start, end := 0, 1; start < len(m.prose); start, end = end, end+1 {
+		if m.prose[start].isHeading() {
+			continue
+		}
+		for end < len(m.prose) && m.prose[end].number == m.prose[end-1].number+1 && m.prose[end].isParagraph() {
+			end++
+		}
+		if m.prose[start].isParagraph() && !yield(m.prose[start:end]) {
+			return
+		}
+	}
+}
+
 func (b codeBlock) isShell() bool {
 	return b.language == "bash" || b.language == "sh" || b.language == "shell" || b.language == "zsh"
 }

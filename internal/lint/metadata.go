@@ -94,12 +94,12 @@ var (
 	occasionWords = strings.Fields(`when whenever if trigger triggers triggered triggering activate activates activated invoke invoked
 		before after during while once asks asked wants mentions says keywords proactively`)
 	occasionPhrase = regexp.MustCompile(`\b(use[ds]?|useful|ideal|best|good|suitable|designed|intended|perfect|appl(y|ies)|load|call|run)( (this|it|the))?( skill)?( only| also)? (for|to|on|in|with|as|at)\b|\bfor (any|all|every|requests|questions|tasks|users)\b|\buse cases?\b`)
-	foreignWords   = strings.Fields("de des du la le les el los las para por que und der das für wenn il per di che em uma een voor untuk yang")
+	foreignWords   = strings.Fields("de des du la le les el los las para por que und der das für wenn il di che em uma een voor untuk yang")
 )
 
 func checkDescription(c *checker) {
 	s := c.skill
-	if s.ExplicitOnly || s.WhenToUse != "" {
+	if s.ExplicitOnly || s.WhenToUse != "" || c.borrowsDescription() {
 		return
 	}
 	description := strings.ToLower(s.Description)
@@ -112,6 +112,12 @@ func checkDescription(c *checker) {
 	if !occasionPhrase.MatchString(description) {
 		c.reportKey("description", `add a sentence such as "Use when the user asks to ..."`, "the description does not say when to use the skill")
 	}
+}
+
+// borrowsDescription reports whether the first paragraph stands in for a
+// description, which the reader has warned of.
+func (c *checker) borrowsDescription() bool {
+	return slices.ContainsFunc(c.skill.Warnings, func(p skill.Problem) bool { return strings.Contains(p.Message, "the first paragraph stand") })
 }
 
 func isNotASCII(r rune) bool { return r > unicode.MaxASCII }

@@ -2,6 +2,7 @@ package lint
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -20,30 +21,19 @@ func checkLength(c *checker) {
 	}
 }
 
-var orderWord = regexp.MustCompile(`(?:^|[.;:!] +|, (?:and )?| and )(?i:(first|then|next|after that|afterwards?|finally|lastly|once that is done|(?:start|begin) by)),? [a-z]`)
+var orderWord = regexp.MustCompile(`(?:^|[.;:!] +)(First|Then|Next(,| you| we)|After (that|this)|Afterwards?|Finally|Lastly|Once (that|this|it) is done|(Start|Begin) by),? [^A-Z]|(,| and) (then|finally|after that),? [^A-Z]`)
 
 func checkProseSteps(c *checker) {
-	prose := c.body.prose
-	for start, end := 0, 0; start < len(prose); start = end {
-		if end++; !prose[start].isParagraph() {
-			for end < len(prose) && prose[end].number == prose[end-1].number+1 && prose[end].isParagraph() && !prose[start].isHeading() {
-				end++ // the rest of a list item
-			}
+	for paragraph := range c.body.paragraphs {
+		if !slices.ContainsFunc(paragraph, func(l line) bool { return containsAny(l.text, "Then", "First", "Finally", "Next", "After that") }) {
 			continue
 		}
-		hinted := false
-		for end = start; end == start || end < len(prose) && prose[end].number == prose[end-1].number+1 && prose[end].isParagraph(); end++ {
-			hinted = hinted || containsAny(prose[end].text, "Then", " then ", "inally", "After that")
+		var text []string
+		for _, l := range paragraph {
+			text = append(text, l.text)
 		}
-		if !hinted {
-			continue
-		}
-		var paragraph []string
-		for _, l := range prose[start:end] {
-			paragraph = append(paragraph, l.text)
-		}
-		if n := len(orderWord.FindAllStringIndex(strings.Join(paragraph, " "), -1)); n >= minProseSteps {
-			c.report(c.skill.Path, prose[start].number, "make it a numbered list, one action to a step", "this paragraph holds a procedure of at least %d steps", n)
+		if n := len(orderWord.FindAllStringIndex(strings.Join(text, " "), -1)); n >= minProseSteps {
+			c.report(c.skill.Path, paragraph[0].number, "make it a numbered list, one action to a step", "this paragraph holds a procedure of at least %d steps", n)
 		}
 	}
 }
@@ -91,9 +81,10 @@ func checkBuriedRules(c *checker) {
 
 var (
 	// variation marks a block as a menu of commands, or as one that the model must adapt.
-	variation      = regexp.MustCompile(`<[\w -]+>|\{\{|\.\.\.|(?i:\b(or|option|alternative(ly)?|examples?|e\.g|macos|ubuntu|windows|your)\b|path/to)`)
-	numberedRemark = regexp.MustCompile(`^# *(?i:step )?\d+[.:)]`)
-	saysInOrder    = regexp.MustCompile(`(?i)\bin (this |that |exact )*(order|sequence)\b|\brun (these|the following|exactly)\b`)
+	variation   = regexp.MustCompile(`<[\w -]+>|\{\{|\.\.\.|(?i:\b(or|option|alternative(ly)?|examples?|e\.g|macos|ubuntu|windows|your)\b|path/to)`)
+	forPeople   = regexp.MustCompile(`(?i)install|quick ?start|usage|reference`)
+	notProgram  = regexp.MustCompile(`^[-*├│└]|^\[\w|[:/]$`)
+	saysInOrder = regexp.MustCompile(`(?i)\bin (this |that |exact )*(order|sequence)\b|\brun (these|the following|exactly)\b`)
 )
 
 func checkCommandRuns(c *checker) {
@@ -111,25 +102,26 @@ func checkCommandRuns(c *checker) {
 // fixedCommands counts a block's commands, if they are all meant to run as written and in order.
 func fixedCommands(b codeBlock) int {
 	programs := map[string]bool{}
-	commands, remarks, numbered, continued := 0, 0, 0, false
+	commands, remarks, continued := 0, 0, false
 	for _, l := range b.lines {
 		switch {
 		case l.text == "":
 		case strings.HasPrefix(l.text, "#!") || strings.Contains(l.text, "<<"):
 			return 0 // a file's contents
-		case numberedRemark.MatchString(l.text):
-			numbered++
 		case l.text[0] == '#':
 			remarks++
 		case !continued:
 			program, _, _ := strings.Cut(l.text, " ")
+			if notProgram.MatchString(program) {
+				return 0 // options, settings or a list of files
+			}
 			if strings.Count(l.text, `"`)%2 == 1 || strings.Count(l.text, "'")%2 == 1 {
 				return 0 // the next lines are a string
 			}
 			if strings.Contains(l.text, " # ") {
 				remarks++
 			}
-			if !strings.Contains(program, "=") && program != "export" {
+			if !strings.Contains(program, "=") && program != "export" && (program != l.text || strings.HasPrefix(program, "./") || !strings.ContainsAny(program, "./")) {
 				commands++
 				programs[program] = true
 			}
@@ -137,7 +129,8 @@ func fixedCommands(b codeBlock) int {
 		continued = strings.HasSuffix(l.text, `\`) || strings.HasSuffix(l.text, "|")
 	}
 	// Commands that each have a remark, or all call one program, are mostly a menu.
-	if commands < minCommands || (remarks > 1 || len(programs) < 3) && numbered < 3 && !saysInOrder.MatchString(b.intro) || variation.MatchString(b.intro) {
+	if commands < minCommands || variation.MatchString(b.intro) ||
+		(remarks > 1 || len(programs) < 3 || forPeople.MatchString(b.intro)) && !saysInOrder.MatchString(b.intro) {
 		return 0
 	}
 	for _, l := range b.lines {
