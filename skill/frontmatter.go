@@ -18,19 +18,24 @@ type document struct {
 }
 
 // splitDocument finds the front matter between two lines of ---. Blank lines
-// may come before it.
+// and a comment, such as a licence header, may come before it.
 func splitDocument(text string) document {
 	doc := document{body: text, bodyLine: 1}
-	start, end, number := 0, 0, 0
+	if !strings.Contains(text, "\n") {
+		text = strings.ReplaceAll(text, "\r", "\n") // lines that end in CR alone; offsets stay the same
+	}
+	start, end, number, comment := 0, 0, 0, false
 	for line := range strings.Lines(text) {
 		number++
 		end += len(line)
 		fence := strings.TrimRight(line, " \t\r\n") == "---"
 		switch {
+		case comment || !doc.opened && strings.HasPrefix(line, "<!--"):
+			comment = !strings.Contains(line, "-->")
 		case fence && doc.opened:
 			doc.closed = true
 			doc.front = strings.ToValidUTF8(text[start:end-len(line)], "\uFFFD")
-			doc.body, doc.bodyLine = text[end:], number+1
+			doc.body, doc.bodyLine = doc.body[end:], number+1
 			return doc
 		case fence:
 			doc.opened, doc.frontLine, start = true, number+1, end

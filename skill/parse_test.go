@@ -43,6 +43,8 @@ func TestUntidyFilesLoad(t *testing.T) {
 		"byte-order mark":    {"\uFEFF" + front(""), "Chases invoices.", "Body\n", ""},
 		"UTF-16":             {utf16, "Chases invoices.", "Body\n", ""},
 		"CRLF":               {strings.ReplaceAll(front(""), "\n", "\r\n"), "Chases invoices.", "Body\r\n", ""},
+		"CR":                 {strings.ReplaceAll(front(""), "\n", "\r"), "Chases invoices.", "Body\r", ""},
+		"licence header":     {"<!--\nMIT\n-->\n\n" + front(""), "Chases invoices.", "Body\n", ""},
 		"loose fences":       {"\n--- \nName: demo\nDescription: a --- b\n---\t\n\n Body ", "a --- b", "\n Body ", ""},
 		"unknown keys":       {front("colour: red\nmetadata:\n  labels: [a, b]\n"), "Chases invoices.", "Body\n", ""},
 		"folded":             {described(">-\n  One line\n  and another"), "One line and another", "Body\n", ""},

@@ -29,7 +29,7 @@ func (s *Skill) Conformance() (faults, extensions []Problem) {
 		return bad, extra
 	}
 	if doc.frontLine > 2 {
-		bad.fail(s.Path, 1, "the front matter does not start on the first line", "remove the blank lines before it")
+		bad.fail(s.Path, 1, "the front matter does not start on the first line", "move what comes before it into the body")
 	}
 	front, _ := bad.readYAML(s.Path, doc.front, doc.frontLine)
 	known := map[string]field{}

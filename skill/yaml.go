@@ -101,6 +101,9 @@ func splitBlocks(text string, firstLine int) []block {
 	line := firstLine
 	for text := range strings.Lines(text) {
 		text = strings.TrimRightFunc(text, unicode.IsSpace)
+		if strings.HasPrefix(text, "```") { // pasted from a chat
+			text = ""
+		}
 		if match := keyLine.FindStringSubmatch(text); match != nil && !strings.HasPrefix(text[len(match[0]):], "//") {
 			blocks = append(blocks, block{key: match[1], line: line})
 		}
