@@ -44,6 +44,9 @@ func (j *job) env(base []string, temp, proxyAddress string) []string {
 		}
 		vars["NODE_USE_ENV_PROXY"] = "1"
 	}
+	if len(j.scope.Skills) == 1 {
+		vars["SKILL_DIR"] = slices.Collect(maps.Values(j.scope.Skills))[0]
+	}
 	for _, entry := range slices.Concat(base, j.Env) {
 		name, value, _ := strings.Cut(entry, "=")
 		vars[name] = value

@@ -29,7 +29,7 @@ type job struct {
 	scope  scope.Scope
 	limits Config
 	mounts []mount
-	proxy  *proxy // nil without granted hosts
+	proxy  *proxy // nil if no host can be reached
 
 	stdin      io.Reader
 	stdout     io.Writer
@@ -73,8 +73,8 @@ func (j *job) start(b backend) (err error) {
 	if err := j.layOut(); err != nil {
 		return err
 	}
-	if len(j.scope.Hosts) > 0 {
-		j.proxy = newProxy(j.ctx, j.scope.Hosts)
+	if b.canProxy && (len(j.scope.Hosts) > 0 || j.scope.AdmitHost != nil) {
+		j.proxy = newProxy(j.ctx, j.scope)
 	}
 	return b.start(j)
 }

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -79,7 +80,7 @@ func (p *plan) detach(m mount, workspace string, fd int) {
 
 func (p *plan) setAttr(fd int, path string, flags, attr int) {
 	value := unix.MountAttr{Attr_set: uint64(attr), Propagation: unix.MS_PRIVATE}
-	p.call("restrict the mount "+path, unix.SYS_MOUNT_SETATTR, fd, path, flags, value, unix.SizeofMountAttr)
+	p.call("restrict the mount "+path, unix.SYS_MOUNT_SETATTR, fd, path, flags, value, unix.MOUNT_ATTR_SIZE_VER0)
 }
 
 func (p *plan) mountEmpty(dir, options string) {
@@ -108,6 +109,12 @@ func (p *plan) raiseLoopback() {
 	}{Name: [unix.IFNAMSIZ]byte{'l', 'o'}, Flags: unix.IFF_UP}
 	p.call("open a socket", unix.SYS_SOCKET, unix.AF_INET, unix.SOCK_STREAM).Into = listenerFD
 	p.call("raise the loopback interface", unix.SYS_IOCTL, listenerFD, unix.SIOCSIFFLAGS, request)
+}
+
+func (p *proxy) grantsLoopback() bool {
+	return slices.ContainsFunc(p.hosts, func(host string) bool {
+		return strings.HasPrefix(host, "localhost") || strings.HasPrefix(host, "127.")
+	})
 }
 
 // listenForProxy listens inside the namespace, on a socket that knack serves from outside.

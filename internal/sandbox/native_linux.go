@@ -42,7 +42,11 @@ func (n native) startInNamespaces(j *job) error {
 		return errors.New("the kernel has no Landlock (Linux 5.13 or later, with it enabled)")
 	}
 	mounts := j.withPrograms(n.programs())
-	p := newPlan(j, j.env(hostEnv(), "/tmp", fmt.Sprintf("127.0.0.1:%d", innerProxyPort)))
+	env := hostEnv()
+	if j.proxy != nil && !j.proxy.grantsLoopback() {
+		env = append(env, "no_proxy=localhost,127.0.0.1") // the command's own servers
+	}
+	p := newPlan(j, j.env(env, "/tmp", fmt.Sprintf("127.0.0.1:%d", innerProxyPort)))
 	p.mapUser()
 	p.mountAll(j, mounts)
 	p.raiseLoopback()

@@ -29,16 +29,17 @@ const (
 type proxy struct {
 	ctx   context.Context // ends with the job
 	hosts netguard.Hosts
+	admit func(host string) bool
 	guard netguard.Guard
 
 	mu      sync.Mutex
 	blocked []string
 }
 
-func newProxy(ctx context.Context, hosts []string) *proxy {
+func newProxy(ctx context.Context, sc scope.Scope) *proxy {
 	// A host granted by name may be private. One that a wildcard covers must be public.
-	named := slices.DeleteFunc(slices.Clone(hosts), func(host string) bool { return strings.Contains(host, "*") })
-	return &proxy{ctx: ctx, hosts: hosts, guard: netguard.Guard{Allow: named}}
+	named := slices.DeleteFunc(slices.Clone(sc.Hosts), func(host string) bool { return strings.Contains(host, "*") })
+	return &proxy{ctx: ctx, hosts: sc.Hosts, admit: sc.AdmitHost, guard: netguard.Guard{Allow: named}}
 }
 
 // listen serves the job's proxy, if it has one, on this machine's loopback, and returns the address.
@@ -104,7 +105,7 @@ func (p *proxy) dial(ctx context.Context, network, address string) (conn net.Con
 	if err != nil {
 		return nil, err
 	}
-	if p.hosts.Match(host, port) {
+	if p.hosts.Match(host, port) || p.admit != nil && p.admit(strings.ToLower(host)) {
 		if conn, err = p.guard.DialContext(ctx, network, address); !errors.Is(err, scope.ErrDenied) {
 			return conn, err
 		}

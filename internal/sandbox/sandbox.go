@@ -4,7 +4,6 @@ package sandbox
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -106,12 +105,11 @@ func (b backend) checkProtects(sc scope.Scope) error {
 }
 
 func (b backend) checkEnforces(sc scope.Scope) error {
-	var noProxy error
 	if len(sc.Hosts) > 0 && !b.canProxy {
-		noProxy = fmt.Errorf("%w: the %s sandbox has no network, so it cannot reach %s", scope.ErrDenied, b.name, sc.Hosts[0])
+		return fmt.Errorf("%w: the %s sandbox has no network, so it cannot reach %s", scope.ErrDenied, b.name, sc.Hosts[0])
 	}
 	if sc.Workspace == "" {
 		return fmt.Errorf("%w: the call has no workspace", scope.ErrDenied)
 	}
-	return errors.Join(b.checkProtects(sc), noProxy)
+	return b.checkProtects(sc)
 }

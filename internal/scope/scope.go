@@ -13,6 +13,9 @@ type Scope struct {
 	Readable  []string          // further granted paths, such as a CLI's sign-in
 	Hosts     []string          // hosts that a command may reach
 	Secrets   map[string]string // environment variables that a command receives
+
+	// AdmitHost, if set, decides on a host that a command tries and Hosts lacks.
+	AdmitHost func(host string) bool
 }
 
 type contextKey struct{}
