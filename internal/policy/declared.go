@@ -2,7 +2,6 @@ package policy
 
 import (
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -35,20 +34,27 @@ func (r Rule) Privileged() bool { return r.Tool != scripts && !slices.Contains(b
 // that name neither a built-in tool, an MCP tool nor one of hostTools.
 func Problems(s *skill.Skill, hostTools ...string) []skill.Problem {
 	var problems []skill.Problem
-	report := func(entry, message string) {
-		path, line := locate(s, entry)
+	report := func(key, message string) {
+		path, line := s.Locate(key)
+		if key == "permissions" && line == 1 && path == s.Path {
+			path, line = s.Locate("allowed-tools")
+		}
 		problems = append(problems, skill.Problem{Path: path, Line: line, Severity: skill.Warning, Message: message})
 	}
 	for i, entry := range slices.Concat(s.Permissions, s.Disallowed) {
+		key := "permissions"
+		if i >= len(s.Permissions) {
+			key = "disallowed-tools"
+		}
 		rules, err := Parse(entry)
 		if err != nil {
-			report(entry, err.Error())
+			report(key, err.Error())
 		}
 		for _, rule := range rules {
 			if complaint := rule.noCounterpart(hostTools); complaint != "" {
-				report(entry, complaint)
-			} else if i >= len(s.Permissions) && slices.Contains(alwaysAllowed, rule.Tool) {
-				report(entry, fmt.Sprintf("disallowing %q has no effect: reading the workspace is always allowed", entry))
+				report(key, complaint)
+			} else if key == "disallowed-tools" && slices.Contains(alwaysAllowed, rule.Tool) {
+				report(key, fmt.Sprintf("disallowing %q has no effect: %s is always allowed", entry, rule.Tool))
 			}
 		}
 	}
@@ -67,19 +73,4 @@ func (r Rule) noCounterpart(hostTools []string) string {
 		complaint += fmt.Sprintf("; did you mean %q?", near)
 	}
 	return complaint
-}
-
-// locate finds the line of a skill's files on which an entry is declared.
-func locate(s *skill.Skill, entry string) (path string, line int) {
-	for _, source := range [][2]string{{"skill.yaml", "permissions"}, {filepath.Base(s.Path), "allowed-tools"}} {
-		i := slices.IndexFunc(s.Files, func(f skill.File) bool { return f.Path == source[0] })
-		if i < 0 {
-			continue
-		}
-		head, rest, _ := strings.Cut(s.Files[i].Data, source[1])
-		if between, _, found := strings.Cut(rest, entry); found {
-			return filepath.Join(filepath.Dir(s.Path), source[0]), 1 + strings.Count(head+between, "\n")
-		}
-	}
-	return s.Path, 1
 }

@@ -35,6 +35,35 @@ type CLI struct {
 	Secrets []string `json:"secrets,omitempty" yaml:"secrets"`
 }
 
+// With returns the Config with another laid over it. Lists of permissions add up;
+// a CLI, role or group replaces the one of its name.
+func (c Config) With(over Config) Config {
+	add := func(a, b List) List { return slices.Concat(a, b) }
+	return Config{
+		Deny:       add(c.Deny, over.Deny),
+		Defaults:   add(c.Defaults, over.Defaults),
+		Grants:     merge(c.Grants, over.Grants, add),
+		Exceptions: merge(c.Exceptions, over.Exceptions, add),
+		CLIs:       merge(c.CLIs, over.CLIs, replace),
+		Roles:      merge(c.Roles, over.Roles, replace),
+		Groups:     merge(c.Groups, over.Groups, replace),
+	}
+}
+
+func replace[V any](_, over V) V { return over }
+
+func merge[V any](base, over map[string]V, combine func(V, V) V) map[string]V {
+	if len(over) == 0 {
+		return base
+	}
+	merged := map[string]V{}
+	maps.Copy(merged, base)
+	for name, value := range over {
+		merged[name] = combine(base[name], value)
+	}
+	return merged
+}
+
 // Policy is a checked Config. It is safe for concurrent use.
 type Policy struct {
 	deny   ruleSet

@@ -111,6 +111,8 @@ func parse(entry string) ([]Rule, error) {
 		return nil, nil
 	case strings.HasPrefix(name, "mcp__") && strings.Count(name, "__") == 1 && !strings.HasSuffix(name, "*"):
 		name += "__*"
+	case strings.HasPrefix(name, "mcp__"):
+		name = strings.ReplaceAll(name, ".", "_") // as the tool is offered
 	}
 	pattern, err := parsePattern(name, pattern)
 	return []Rule{{Tool: name, Pattern: pattern}}, err

@@ -1,0 +1,116 @@
+package mcp
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/knack/knack/internal/tether"
+)
+
+// exitGrace is how long a program has to end by itself once its input is closed.
+const exitGrace = time.Second
+
+// A link is a transport with a way to cut it.
+type link struct {
+	sdk.Transport
+	// cut frees the link, and returns the last thing that its program logged.
+	cut func() string
+}
+
+func (s Server) link() (link, error) {
+	if s.Command != "" {
+		return s.start()
+	}
+	transport := http.DefaultTransport.(*http.Transport).Clone()
+	client := &http.Client{
+		Transport: withHeaders{transport, s.Headers},
+		CheckRedirect: func(next *http.Request, via []*http.Request) error {
+			if first := via[0].URL; next.URL.Host != first.Host || next.URL.Scheme != first.Scheme || len(via) > 5 {
+				return errors.New("the redirect was not followed, since it would take the headers elsewhere")
+			}
+			return nil
+		},
+	}
+	return link{
+		Transport: &sdk.StreamableClientTransport{Endpoint: s.URL, HTTPClient: client, DisableStandaloneSSE: true},
+		cut:       func() string { transport.CloseIdleConnections(); return "" },
+	}, nil
+}
+
+type withHeaders struct {
+	next    http.RoundTripper
+	headers map[string]string
+}
+
+func (w withHeaders) RoundTrip(req *http.Request) (*http.Response, error) {
+	req = req.Clone(req.Context())
+	for name, value := range w.headers {
+		req.Header.Set(name, value)
+	}
+	return w.next.RoundTrip(req)
+}
+
+func (s Server) start() (link, error) {
+	cmd := tether.Command(s.Command, s.Args...)
+	log := new(logTail)
+	cmd.Dir, cmd.Env, cmd.Stderr, cmd.WaitDelay = s.Dir, s.environment(), log, exitGrace
+	input, err := cmd.StdinPipe()
+	if err != nil {
+		return link{}, err
+	}
+	output, err := cmd.StdoutPipe()
+	if err != nil {
+		return link{}, err
+	}
+	kill, err := tether.Start(cmd)
+	if err != nil {
+		return link{}, fmt.Errorf("starting %s: %w", s.Command, err)
+	}
+	cut := sync.OnceValue(func() string {
+		input.Close()
+		overdue := time.AfterFunc(exitGrace, kill)
+		_ = cmd.Wait() // how it ended is in its log
+		if overdue.Stop() {
+			kill() // its children
+		}
+		return log.String()
+	})
+	return link{Transport: &sdk.IOTransport{Reader: output, Writer: input}, cut: cut}, nil
+}
+
+func (s Server) environment() []string {
+	env := []string{} // nil would pass on everything
+	for _, name := range inherited {
+		if value, ok := os.LookupEnv(name); ok {
+			env = append(env, name+"="+value)
+		}
+	}
+	for name, value := range s.Env {
+		env = append(env, name+"="+value)
+	}
+	return env
+}
+
+// A logTail keeps the last whole lines that a program wrote, so that no secret
+// is cut in two before it can be redacted.
+type logTail struct{ text []byte }
+
+const logTailBytes = 1 << 10
+
+func (l *logTail) Write(p []byte) (int, error) {
+	l.text = append(l.text, p...)
+	if extra := len(l.text) - logTailBytes; extra > 0 {
+		_, l.text, _ = bytes.Cut(l.text[extra:], []byte("\n"))
+	}
+	return len(p), nil
+}
+
+func (l *logTail) String() string { return strings.TrimSpace(string(l.text)) }
