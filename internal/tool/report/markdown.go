@@ -23,12 +23,10 @@ import (
 	"golang.org/x/net/html"
 )
 
-const maxMarkdown = 2 << 20
-
 // parse returns the body element that both formats are made from.
 func parse(markdown string, options ...parser.Option) (*html.Node, error) {
-	if len(markdown) > maxMarkdown {
-		return nil, fmt.Errorf("the Markdown is over the limit of %d MB", maxMarkdown>>20)
+	if err := checkLimits(markdown); err != nil {
+		return nil, err
 	}
 	rendered := bytes.NewBufferString("<body>")
 	if err := newConverter(options).Convert([]byte(strings.ToValidUTF8(markdown, "\uFFFD")), rendered); err != nil {

@@ -17,7 +17,7 @@ var fontFiles embed.FS
 
 // fallbacks are tried in order for a character that a style's own font lacks.
 var fallbacks = []string{
-	"NotoSans", "NotoSansMath", "NotoEmoji", "NotoSansSymbols2", "NotoSansArabic", "NotoSansHebrew",
+	"NotoSans", "NotoSansMath", "NotoSansSymbols2", "NotoEmoji", "NotoSansArabic", "NotoSansHebrew",
 	"NotoSansDevanagari", "NotoSansBengali", "NotoSansGujarati", "NotoSansGurmukhi", "NotoSansTamil",
 	"NotoSansTelugu", "NotoSansKannada", "NotoSansMalayalam", "NotoSansSinhala", "NotoSansThai", "NotoSansLao",
 	"NotoSansKhmer", "NotoSansMyanmar", "NotoSansEthiopic", "NotoSansArmenian", "NotoSansGeorgian",

@@ -104,10 +104,24 @@ func (d *Document) shape(p *paragraph) {
 			style, end := p.styleAt(piece.RunStart)
 			piece.RunEnd, piece.Size, piece.Face = min(end, segment.RunEnd), units(style.Size), nil
 			for _, input := range shaping.SplitByFace(piece, d.faces.family(style)) {
-				p.runs = append(p.runs, d.shaper.Shape(input))
+				run := d.shaper.Shape(input)
+				if run.Face == d.faces["NotoEmoji"] {
+					narrowSpaces(&run, p.runes)
+				}
+				p.runs = append(p.runs, run)
 			}
 		}
 	}
+}
+
+// narrowSpaces mends the emoji font, in which a space is as wide as an emoji.
+func narrowSpaces(run *shaping.Output, runes []rune) {
+	for i, glyph := range run.Glyphs {
+		if runes[glyph.ClusterIndex] == ' ' {
+			run.Glyphs[i].Advance = run.Size / 4
+		}
+	}
+	run.RecomputeAdvance()
 }
 
 // directionOf returns the direction of the first letter.
