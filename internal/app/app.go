@@ -1,0 +1,151 @@
+// Package app wires knack's parts together from settings. The library, the
+// command line and the server all work through an [App].
+package app
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"github.com/knack/knack/internal/config"
+	"github.com/knack/knack/internal/policy"
+	"github.com/knack/knack/internal/provider"
+	"github.com/knack/knack/internal/registry"
+	"github.com/knack/knack/internal/run"
+	"github.com/knack/knack/internal/sandbox"
+	"github.com/knack/knack/internal/store"
+	"github.com/knack/knack/model"
+	"github.com/knack/knack/route"
+	"github.com/knack/knack/tool"
+)
+
+// projectFolders hold a project's skills when the settings name no folder.
+var projectFolders = []string{"skills", filepath.Join(".agents", "skills"), filepath.Join(".claude", "skills")}
+
+// Options say how to open an App.
+type Options struct {
+	Settings config.Settings
+	// Personal adds the skills under the user's home folder to the project's.
+	Personal bool
+	Model    model.Model // in place of the one in the settings
+	Tools    []tool.Tool // the host's own
+	Progress io.Writer   // told of downloads, indexing and servers that fail; may be nil
+}
+
+// App is an open knack. It is safe for concurrent use.
+type App struct {
+	Settings config.Settings
+	DataDir  string
+	CacheDir string
+	Store    *store.Store
+	Registry *registry.Registry
+	Policy   *policy.Policy
+	Sandbox  *sandbox.Sandbox
+	Model    model.Model
+
+	hostTools []tool.Tool
+	progress  io.Writer
+
+	mu      sync.Mutex
+	runner  *run.Runner
+	closers []io.Closer
+}
+
+// Open opens the data folder. Models, indexes and MCP servers start at first use.
+func Open(ctx context.Context, options Options) (a *App, err error) {
+	settings := options.Settings
+	a = &App{
+		Settings: settings, Model: options.Model, Sandbox: sandbox.New(settings.Sandbox),
+		hostTools: options.Tools, progress: cmp.Or[io.Writer](options.Progress, io.Discard),
+	}
+	folders, err := skillFolders(settings.Skills, options.Personal)
+	if err != nil {
+		return nil, err
+	}
+	if a.DataDir, err = dataDir(settings); err != nil {
+		return nil, err
+	}
+	if a.CacheDir, err = config.CacheDir(); err != nil {
+		return nil, err
+	}
+	if a.Policy, err = policy.New(settings.Policy); err != nil {
+		return nil, err
+	}
+	if a.Model == nil {
+		if a.Model, err = a.OpenModel(settings.Model); err != nil {
+			return nil, err
+		}
+	}
+	if a.Store, err = store.Open(ctx, a.DataDir); err != nil {
+		return nil, err
+	}
+	a.closeLater(a.Store)
+	a.Registry = registry.New(folders, route.Options{
+		Settings: settings.Routing, CacheDir: a.CacheDir, Progress: a.progress, Model: a.Model,
+	})
+	return a, nil
+}
+
+// OpenModel opens a model by PROVIDER/NAME. It is closed with the App.
+func (a *App) OpenModel(name string) (model.Model, error) {
+	opened, err := provider.Open(provider.Options{
+		Name: name, BaseURL: a.Settings.BaseURL, ContextWindow: a.Settings.ContextWindow,
+		CacheDir: a.CacheDir, Progress: a.progress,
+	})
+	if closer, ok := opened.(io.Closer); ok {
+		a.closeLater(closer)
+	}
+	return opened, err
+}
+
+func (a *App) closeLater(closer io.Closer) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.closers = append(a.closers, closer)
+}
+
+// Close stops what the App started.
+func (a *App) Close() error {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	var errs []error
+	for _, closer := range slices.Backward(a.closers) {
+		errs = append(errs, closer.Close())
+	}
+	a.closers = nil
+	return errors.Join(errs...)
+}
+
+func dataDir(settings config.Settings) (string, error) {
+	if settings.Data != "" {
+		return filepath.Abs(settings.Data)
+	}
+	return config.DataDir()
+}
+
+// skillFolders returns the named folders, which must exist, or else the usual ones that do.
+func skillFolders(named []string, personal bool) ([]string, error) {
+	for _, folder := range named {
+		if _, err := os.Stat(folder); err != nil {
+			return nil, fmt.Errorf("skills folder: %w", err)
+		}
+	}
+	if len(named) > 0 {
+		return named, nil
+	}
+	folders := slices.Clone(projectFolders)
+	if home, err := os.UserHomeDir(); err == nil && personal {
+		folders = append(folders, filepath.Join(home, ".agents", "skills"), filepath.Join(home, ".claude", "skills"))
+	}
+	return slices.DeleteFunc(folders, func(folder string) bool {
+		_, err := os.Stat(folder)
+		return errors.Is(err, fs.ErrNotExist)
+	}), nil
+}

@@ -1,0 +1,113 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/knack/knack/internal/app"
+	"github.com/knack/knack/internal/config"
+	"github.com/knack/knack/internal/registry"
+	"github.com/knack/knack/skill"
+)
+
+// invocation is one run of the program: the flags that every command takes, its
+// streams, and the App once a command has opened it.
+type invocation struct {
+	json     bool
+	skills   []string
+	data     string
+	database string
+	model    string
+	baseURL  string
+	corpus   string
+
+	stdout, stderr io.Writer
+	workspaceLine  string
+	app            *app.App
+	warnedOf       *registry.Snapshot
+}
+
+func newInvocation() *invocation {
+	return &invocation{stdout: plainText{os.Stdout}, stderr: plainText{os.Stderr}}
+}
+
+func (in *invocation) addFlags(root *cobra.Command) {
+	flags := root.PersistentFlags()
+	flags.BoolVar(&in.json, "json", false, "print data as JSON; progress goes to standard error")
+	flags.StringArrayVar(&in.skills, "skills", nil, "read skills from `DIR` and no other folder (repeatable)")
+	flags.StringVar(&in.data, "data", "", "keep the registry and runs in `DIR` (KNACK_DATA)")
+	flags.StringVar(&in.model, "model", "", "the model, as `PROVIDER/NAME` (KNACK_MODEL)")
+	flags.StringVar(&in.baseURL, "base-url", "", "the `URL` of the model's API (KNACK_BASE_URL)")
+}
+
+// settings returns the settings files and the environment, overridden by flags.
+func (in *invocation) settings() (config.Settings, error) {
+	settings, notices, err := config.Load(".")
+	if err != nil {
+		return settings, badInput(err)
+	}
+	for _, notice := range notices {
+		in.progressf("%s\n", notice)
+	}
+	if len(in.skills) > 0 {
+		settings.Skills = in.skills
+	}
+	settings.Data = cmp.Or(in.data, settings.Data)
+	settings.Model = cmp.Or(in.model, settings.Model)
+	settings.BaseURL = cmp.Or(in.baseURL, settings.BaseURL)
+	settings.Web.Corpus = cmp.Or(in.corpus, settings.Web.Corpus)
+	return settings, nil
+}
+
+// withPersonalSkills is for the commands by which a person uses their own skills.
+func withPersonalSkills(options *app.Options) { options.Personal = true }
+
+// open returns the App, which Main closes.
+func (in *invocation) open(ctx context.Context, adjustments ...func(*app.Options)) (*app.App, error) {
+	if in.app != nil {
+		return in.app, nil
+	}
+	settings, err := in.settings()
+	if err != nil {
+		return nil, err
+	}
+	options := app.Options{Settings: settings, Progress: os.Stderr}
+	for _, adjust := range adjustments {
+		adjust(&options)
+	}
+	in.app, err = app.Open(ctx, options)
+	return in.app, badInput(err)
+}
+
+func (in *invocation) close() error {
+	if in.app == nil {
+		return nil
+	}
+	return in.app.Close()
+}
+
+// snapshot returns the library, and names the files that could not be read.
+func (in *invocation) snapshot(ctx context.Context, a *app.App) (*registry.Snapshot, error) {
+	snapshot, err := a.Registry.Snapshot(ctx)
+	if err != nil || snapshot == in.warnedOf {
+		return snapshot, err
+	}
+	in.warnedOf = snapshot
+	const most = 5
+	unread := 0
+	for _, problem := range snapshot.Library.Problems {
+		if problem.Severity == skill.Error {
+			if unread++; unread <= most {
+				in.progressf("%s\n", problem)
+			}
+		}
+	}
+	if unread > most {
+		in.progressf("and %d more: `knack list` shows them\n", unread-most)
+	}
+	return snapshot, nil
+}

@@ -1,0 +1,102 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/knack/knack/internal/run"
+	"github.com/knack/knack/internal/textfile"
+	"github.com/knack/knack/model"
+)
+
+func init() { register(runCommand) }
+
+func runCommand(in *invocation) *cobra.Command {
+	var flags requestFlags
+	cmd := &cobra.Command{
+		Use:   "run REQUEST",
+		Short: "Route a request to its skill and run it",
+		Long: "Route a request to its skill and run it.\n\n" +
+			"Start the request with /NAME or $NAME to bind a skill. A request of - is read from standard input.",
+		Example: `  knack run "Publish a report on NVIDIA"
+  knack run --skill report-pdf --file notes.md "Make this a PDF"`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			text := strings.Join(args, " ")
+			if text == "-" {
+				data, err := io.ReadAll(io.LimitReader(os.Stdin, 2*run.MaxRequestBytes+4))
+				if err != nil {
+					return err
+				}
+				text = string(textfile.Decode(data))
+			}
+			_, err := in.ask(cmd.Context(), flags, text)
+			return err
+		},
+	}
+	flags.add(cmd, in)
+	return cmd
+}
+
+// requestFlags are what run and chat share.
+type requestFlags struct {
+	request run.Request
+	files   []string
+}
+
+func (f *requestFlags) add(cmd *cobra.Command, in *invocation) {
+	flags, req := cmd.Flags(), &f.request
+	flags.StringVar(&req.Skill, "skill", "", "bind this skill, as `NAME` or NAME@VERSION, instead of routing")
+	flags.StringVar(&req.Session, "session", "", "continue the conversation with this `ID`, or begin one")
+	flags.StringVar(&req.Workspace, "workspace", "", "work in `DIR` instead of a new folder")
+	flags.StringArrayVar(&f.files, "file", nil, "copy `FILE` into the workspace (repeatable)")
+	flags.StringVar(&in.corpus, "corpus", "", "search the documents in `DIR` instead of the web")
+	flags.StringVar(&req.Filter.Category, "category", "", "route only to skills in this category")
+	flags.StringVar(&req.Filter.Tag, "tag", "", "route only to skills with this tag")
+	flags.StringVar(&req.Filter.Owner, "owner", "", "route only to skills with this owner")
+	flags.IntVar(&req.Limits.Steps, "max-steps", 0, "stop after this many model replies")
+	flags.IntVar(&req.Limits.Tokens, "max-tokens", 0, "stop after this many tokens")
+	flags.Float64Var(&req.Limits.Cost, "max-cost", 0, "stop at this cost; needs a price in knack.yaml")
+	flags.DurationVar(&req.Limits.Time, "timeout", 0, "stop after this long, such as 5m")
+}
+
+// ask runs one request and shows it.
+func (in *invocation) ask(ctx context.Context, flags requestFlags, text string) (run.Result, error) {
+	req := flags.request
+	req.Text = text
+	for _, path := range flags.files {
+		file, err := os.Open(path)
+		if err != nil {
+			return run.Result{}, badInput(err)
+		}
+		defer file.Close()
+		req.Files = append(req.Files, run.File{Name: filepath.Base(path), Content: file})
+	}
+	a, err := in.open(ctx, withPersonalSkills)
+	if err != nil {
+		return run.Result{}, err
+	}
+	runner, err := a.Runner(ctx)
+	if err != nil {
+		return run.Result{}, badInput(err)
+	}
+	if req.Snapshot, err = in.snapshot(ctx, a); err != nil {
+		return run.Result{}, err
+	}
+	live := &liveRun{in: in, streaming: !in.json && isTerminal(os.Stdout)}
+	req.OnEvent = live.show
+
+	result, err := runner.Run(ctx, req)
+	if result.ID == "" {
+		return result, err
+	}
+	if errors.Is(err, model.ErrUnavailable) {
+		in.progressf("No model can be had, so the request was routed and not run.\n")
+	}
+	return result, errors.Join(err, in.show(result, func() { live.finish(result) }))
+}
