@@ -87,8 +87,7 @@ func (o Options) applyTo(settings *config.Settings) {
 		settings.Skills = o.Skills
 	}
 	settings.Data = cmp.Or(o.Data, settings.Data)
-	settings.Model = cmp.Or(o.ModelName, settings.Model)
-	settings.BaseURL = cmp.Or(o.BaseURL, settings.BaseURL)
+	settings.UseModel(o.ModelName, o.BaseURL)
 	settings.Limits = o.Limits.Or(settings.Limits)
 	settings.Policy.Defaults = append(settings.Policy.Defaults, o.DefaultTools...)
 	if settings.Policy.Grants == nil {

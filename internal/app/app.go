@@ -21,6 +21,7 @@ import (
 	"github.com/knack/knack/internal/run"
 	"github.com/knack/knack/internal/sandbox"
 	"github.com/knack/knack/internal/store"
+	"github.com/knack/knack/internal/tool/web"
 	"github.com/knack/knack/model"
 	"github.com/knack/knack/route"
 	"github.com/knack/knack/tool"
@@ -36,7 +37,9 @@ type Options struct {
 	Personal bool
 	Model    model.Model // in place of the one in the settings
 	Tools    []tool.Tool // the host's own
-	Progress io.Writer   // told of downloads, indexing and servers that fail; may be nil
+	// Remember stores a person's answer of "always". It may be nil.
+	Remember func(skill string, rules []string) error
+	Progress io.Writer // told of downloads, indexing and servers that fail; may be nil
 }
 
 // App is an open knack. It is safe for concurrent use.
@@ -51,11 +54,15 @@ type App struct {
 	Model    model.Model
 
 	hostTools []tool.Tool
+	remember  func(skill string, rules []string) error
 	progress  io.Writer
+	secrets   run.Redactor
+
+	starting sync.Mutex
+	runner   *run.Runner
 
 	mu      sync.Mutex
-	runner  *run.Runner
-	closers []io.Closer
+	closers []func() error
 }
 
 // Open opens the data folder. Models, indexes and MCP servers start at first use.
@@ -63,13 +70,16 @@ func Open(ctx context.Context, options Options) (a *App, err error) {
 	settings := options.Settings
 	a = &App{
 		Settings: settings, Model: options.Model, Sandbox: sandbox.New(settings.Sandbox),
-		hostTools: options.Tools, progress: cmp.Or[io.Writer](options.Progress, io.Discard),
+		hostTools: options.Tools, remember: options.Remember, progress: cmp.Or[io.Writer](options.Progress, io.Discard),
+	}
+	for _, name := range slices.Concat(provider.KeyVariables, web.KeyVariables, []string{settings.Routing.Embeddings.KeyEnv}) {
+		a.secrets.Add(os.Getenv(name))
 	}
 	folders, err := skillFolders(settings.Skills, options.Personal)
 	if err != nil {
 		return nil, err
 	}
-	if a.DataDir, err = dataDir(settings); err != nil {
+	if a.DataDir, err = settings.DataDir(); err != nil {
 		return nil, err
 	}
 	if a.CacheDir, err = config.CacheDir(); err != nil {
@@ -86,7 +96,7 @@ func Open(ctx context.Context, options Options) (a *App, err error) {
 	if a.Store, err = store.Open(ctx, a.DataDir); err != nil {
 		return nil, err
 	}
-	a.closeLater(a.Store)
+	a.closeLater(a.Store.Close)
 	a.Registry = registry.New(folders, route.Options{
 		Settings: settings.Routing, CacheDir: a.CacheDir, Progress: a.progress, Model: a.Model,
 	})
@@ -100,12 +110,21 @@ func (a *App) OpenModel(name string) (model.Model, error) {
 		CacheDir: a.CacheDir, Progress: a.progress,
 	})
 	if closer, ok := opened.(io.Closer); ok {
-		a.closeLater(closer)
+		a.closeLater(closer.Close)
 	}
 	return opened, err
 }
 
-func (a *App) closeLater(closer io.Closer) {
+// Router returns the router for the library as it is now.
+func (a *App) Router(ctx context.Context) (*route.Router, error) {
+	snapshot, err := a.Registry.Snapshot(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return snapshot.Router(ctx)
+}
+
+func (a *App) closeLater(closer func() error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.closers = append(a.closers, closer)
@@ -117,17 +136,10 @@ func (a *App) Close() error {
 	defer a.mu.Unlock()
 	var errs []error
 	for _, closer := range slices.Backward(a.closers) {
-		errs = append(errs, closer.Close())
+		errs = append(errs, closer())
 	}
 	a.closers = nil
 	return errors.Join(errs...)
-}
-
-func dataDir(settings config.Settings) (string, error) {
-	if settings.Data != "" {
-		return filepath.Abs(settings.Data)
-	}
-	return config.DataDir()
 }
 
 // skillFolders returns the named folders, which must exist, or else the usual ones that do.

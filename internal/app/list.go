@@ -38,7 +38,7 @@ func (a *App) List(ctx context.Context) (Listing, error) {
 			Name: s.Name, Description: s.Description, Version: s.Version, Digest: s.Digest, Path: s.Path,
 			Published: snapshot.Published(s), Category: s.Category, Tags: s.Tags, Owners: s.Owners,
 		})
-		listing.Problems = append(listing.Problems, policy.Problems(s)...)
+		listing.Problems = append(listing.Problems, policy.Problems(s, toolNames(a.hostTools)...)...)
 	}
 	return listing, nil
 }

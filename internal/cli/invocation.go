@@ -17,13 +17,12 @@ import (
 // invocation is one run of the program: the flags that every command takes, its
 // streams, and the App once a command has opened it.
 type invocation struct {
-	json     bool
-	skills   []string
-	data     string
-	database string
-	model    string
-	baseURL  string
-	corpus   string
+	json    bool
+	skills  []string
+	data    string
+	model   string
+	baseURL string
+	corpus  string
 
 	stdout, stderr io.Writer
 	workspaceLine  string
@@ -57,8 +56,7 @@ func (in *invocation) settings() (config.Settings, error) {
 		settings.Skills = in.skills
 	}
 	settings.Data = cmp.Or(in.data, settings.Data)
-	settings.Model = cmp.Or(in.model, settings.Model)
-	settings.BaseURL = cmp.Or(in.baseURL, settings.BaseURL)
+	settings.UseModel(in.model, in.baseURL)
 	settings.Web.Corpus = cmp.Or(in.corpus, settings.Web.Corpus)
 	return settings, nil
 }
@@ -75,7 +73,10 @@ func (in *invocation) open(ctx context.Context, adjustments ...func(*app.Options
 	if err != nil {
 		return nil, err
 	}
-	options := app.Options{Settings: settings, Progress: os.Stderr}
+	options := app.Options{
+		Settings: settings, Progress: os.Stderr,
+		Remember: func(skill string, rules []string) error { return config.Grant(".", skill, rules) },
+	}
 	for _, adjust := range adjustments {
 		adjust(&options)
 	}

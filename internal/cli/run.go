@@ -90,6 +90,9 @@ func (in *invocation) ask(ctx context.Context, flags requestFlags, text string) 
 	}
 	live := &liveRun{in: in, streaming: !in.json && isTerminal(os.Stdout)}
 	req.OnEvent = live.show
+	if isTerminal(os.Stdin) && isTerminal(os.Stderr) {
+		req.Asker = in.askPermission
+	}
 
 	result, err := runner.Run(ctx, req)
 	if result.ID == "" {

@@ -59,6 +59,7 @@ func (f *file) apply(part *yaml.Node, s *Settings) error {
 	before.UseModel(s.Model, s.BaseURL)
 	s.Policy, s.Model, s.BaseURL = before.Policy.With(s.Policy), before.Model, before.BaseURL
 	s.changePaths(f.absolute)
+	s.Files = append(s.Files, f.path)
 	return nil
 }
 

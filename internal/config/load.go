@@ -43,6 +43,20 @@ func Load(dir string) (Settings, []Notice, error) {
 	return s, notices, nil
 }
 
+// LoadFile returns the settings of one file, which is trusted, and of the
+// environment. An empty path names no file.
+func LoadFile(path string) (s Settings, err error) {
+	if path != "" {
+		f, err := readFile(path)
+		if err != nil {
+			return s, err
+		}
+		s = f.settings
+	}
+	s.useEnvironment()
+	return s, nil
+}
+
 // userSettings reads the file that KNACK_CONFIG names, else the one in [UserDir].
 func userSettings() (s Settings, path string, err error) {
 	named := os.Getenv("KNACK_CONFIG")

@@ -11,6 +11,7 @@ import (
 
 	"github.com/knack/knack/internal/agent"
 	"github.com/knack/knack/internal/policy"
+	"github.com/knack/knack/internal/sandbox"
 	"github.com/knack/knack/internal/tool/mcp"
 	"github.com/knack/knack/internal/tool/web"
 	"github.com/knack/knack/model"
@@ -33,9 +34,13 @@ type Settings struct {
 	Database string   `yaml:"database"`
 
 	Policy  policy.Config         `yaml:"policy"`
+	Sandbox sandbox.Config        `yaml:"sandbox"`
 	MCP     map[string]mcp.Server `yaml:"mcp"`
 	Web     web.Config            `yaml:"web"`
 	Routing route.Settings        `yaml:"routing"`
+
+	// Files are those that the settings came from, which no agent may change.
+	Files []string `yaml:"-"`
 }
 
 // changePaths replaces each path in the settings that is set.
@@ -84,7 +89,10 @@ func (s *Settings) invalid() (key []string, err error) {
 			return []string{"mcp", name}, err
 		}
 	}
-	return nil, nil
+	if err := s.Sandbox.Validate(); err != nil {
+		return []string{"sandbox"}, err
+	}
+	return []string{"web"}, s.Web.Validate()
 }
 
 // UseModel overrides the model and the base URL with those that are not empty.

@@ -8,10 +8,12 @@ import (
 	"os"
 	"path"
 	"strings"
+	"sync"
 
 	"github.com/knack/knack/internal/agent"
 	"github.com/knack/knack/internal/clip"
 	"github.com/knack/knack/internal/event"
+	"github.com/knack/knack/internal/policy"
 	"github.com/knack/knack/internal/scope"
 	"github.com/knack/knack/internal/store"
 )
@@ -20,6 +22,8 @@ const (
 	// maxToolOutput is the most bytes of one result that the model is shown.
 	maxToolOutput = 32 << 10
 	spillFolder   = "tool-output"
+	// maxHostsTried bounds what one command can add to the record.
+	maxHostsTried = 100
 )
 
 // Admit implements agent.Boundary. Every tool call passes through here.
@@ -40,7 +44,40 @@ func (t *turn) Admit(ctx context.Context, call *event.Call, arguments json.RawMe
 			t.notify("the secret %s is granted, but no such environment variable is set", name)
 		}
 	}
+	allowed.AdmitHost = t.hostAdmitter(ctx, call.ID)
 	return scope.With(ctx, allowed)
+}
+
+// hostAdmitter decides, once for each, on the hosts that a running command tries.
+func (t *turn) hostAdmitter(ctx context.Context, callID string) func(string) bool {
+	var mu sync.Mutex
+	decided := map[string]bool{}
+	return func(host string) bool {
+		mu.Lock()
+		defer mu.Unlock()
+		if _, ok := decided[host]; !ok && len(decided) < maxHostsTried {
+			d := t.boundary.CheckHost(ctx, host)
+			decided[host] = d.Allowed
+			t.record.Add(event.Event{Type: event.ToolCall, Call: &event.Call{
+				ID: callID + " " + host, Tool: "network", Arguments: host,
+				Allowed: d.Allowed, Asked: d.Asked, Reason: d.Reason, Setting: d.Setting,
+			}})
+		}
+		return decided[host]
+	}
+}
+
+// asker shows the person what led to a question before putting it.
+func (t *turn) asker() policy.Asker {
+	if t.req.Asker == nil {
+		return nil
+	}
+	return func(ctx context.Context, question policy.Question) policy.Answer {
+		if t.record.Flush() != nil {
+			return policy.No
+		}
+		return t.req.Asker(ctx, question)
+	}
 }
 
 // Review implements agent.Boundary.

@@ -76,7 +76,7 @@ func (t *turn) resolve(ctx context.Context, ref string) (*skill.Skill, error) {
 // chooseSkills sets the turn's boundary, first skills and catalog.
 func (t *turn) chooseSkills(ctx context.Context) error {
 	earlier := t.stillAvailable(ctx)
-	options := policy.TurnOptions{Caller: t.req.Caller, Find: t.find, Asker: t.req.Asker, Remember: t.runner.Remember}
+	options := policy.TurnOptions{Caller: t.req.Caller, Find: t.find, Asker: t.asker(), Remember: t.runner.Remember}
 	if t.binding == nil {
 		if err := t.route(ctx, earlier); err != nil {
 			return err

@@ -2,8 +2,6 @@ package store
 
 import (
 	"context"
-	"fmt"
-	"strings"
 	"time"
 )
 
@@ -94,22 +92,16 @@ type RunQuery struct {
 
 // Runs returns runs, newest first.
 func (s *Store) Runs(ctx context.Context, q RunQuery) ([]Run, error) {
-	where, args := []string{"TRUE"}, []any{q.Limit}
-	for _, filter := range []struct{ condition, value string }{
+	where, args := filtered(q.Limit, []filter{
 		{"kind = $%d", q.Kind},
 		{"session_id = $%d", q.Session},
 		{"caller = $%d", q.Caller},
 		{"id IN (SELECT run_id FROM run_skills WHERE name = $%d)", q.Skill},
 		{"id < $%d", q.Before},
-	} {
-		if filter.value != "" {
-			args = append(args, filter.value)
-			where = append(where, fmt.Sprintf(filter.condition, len(args)))
-		}
-	}
+	})
 	var runs []Run
 	err := s.reader.SelectContext(ctx, &runs,
-		`SELECT `+runColumns+` FROM runs WHERE `+strings.Join(where, " AND ")+` ORDER BY id DESC LIMIT $1`, args...)
+		`SELECT `+runColumns+` FROM runs WHERE `+where+` ORDER BY id DESC LIMIT $1`, args...)
 	return runs, err
 }
 

@@ -134,3 +134,18 @@ func (s *Store) get(ctx context.Context, dest any, what, query string, args ...a
 	}
 	return err
 }
+
+// filter is a condition with a %d for its parameter's number. It counts only if it has a value.
+type filter struct{ condition, value string }
+
+// filtered returns a WHERE clause and its arguments, of which $1 is the limit.
+func filtered(limit int, filters []filter) (string, []any) {
+	where, args := []string{"TRUE"}, []any{limit}
+	for _, f := range filters {
+		if f.value != "" {
+			args = append(args, f.value)
+			where = append(where, fmt.Sprintf(f.condition, len(args)))
+		}
+	}
+	return strings.Join(where, " AND "), args
+}

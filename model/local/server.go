@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/knack/knack/internal/tether"
 	"github.com/knack/knack/model"
 	"github.com/knack/knack/model/compat"
 )
@@ -43,11 +44,11 @@ func start(ctx context.Context, program, weights string, contextWindow int) (*se
 		client: compat.New(model.Endpoint{Model: filepath.Base(weights), BaseURL: base + "/v1", Key: key, StallTimeout: stallTimeout}),
 		exited: make(chan struct{}),
 	}
-	cmd := command(program, "--model", weights, "--host", "127.0.0.1", "--port", port,
+	cmd := tether.Command(program, "--model", weights, "--host", "127.0.0.1", "--port", port,
 		"--ctx-size", strconv.Itoa(contextWindow), "--parallel", "1", "--jinja")
 	cmd.Env = append(os.Environ(), "LLAMA_API_KEY="+key)
 	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &s.log, &s.log, time.Second
-	if s.kill, err = startTethered(cmd); err != nil {
+	if s.kill, err = tether.Start(cmd); err != nil {
 		return nil, fmt.Errorf("starting llama-server: %w", err)
 	}
 	go func() {
