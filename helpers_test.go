@@ -1,12 +1,15 @@
 package knack_test
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/stretchr/testify/require"
 
 	"github.com/knack/knack"
@@ -15,6 +18,10 @@ import (
 )
 
 func TestMain(m *testing.M) {
+	if slices.Contains(os.Args, mcpArgument) {
+		_ = ticketServer().Run(context.Background(), &mcp.StdioTransport{})
+		return
+	}
 	home, err := os.MkdirTemp("", "knack-test")
 	if err != nil {
 		panic(err)

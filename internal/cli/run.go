@@ -90,7 +90,7 @@ func (in *invocation) ask(ctx context.Context, flags requestFlags, text string) 
 	}
 	live := &liveRun{in: in, streaming: !in.json && isTerminal(os.Stdout)}
 	req.OnEvent = live.show
-	if isTerminal(os.Stdin) && isTerminal(os.Stderr) {
+	if isTerminal(os.Stdin) {
 		req.Asker = in.askPermission
 	}
 

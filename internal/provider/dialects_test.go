@@ -22,7 +22,6 @@ type turn struct {
 // dialect is one wire format, as a server speaks it.
 type dialect struct {
 	path       string
-	keyHeader  string
 	stream     func(turn) []string
 	transcript func(request gjson.Result) []string
 	reasoning  []string // the transcript of a reasoned turn's own blocks
@@ -58,7 +57,7 @@ func line(kind string, fields ...gjson.Result) string {
 }
 
 var messagesAPI = dialect{
-	path: "/v1/messages", keyHeader: "X-Api-Key",
+	path:   "/v1/messages",
 	system: "system.0.text", toolSchema: "tools.0.input_schema", schema: "output_config.format.schema",
 	reasoning:  []string{`{"signature":"SIG","thinking":"","type":"thinking"}`, `{"data":"SEALED","type":"redacted_thinking"}`},
 	overflow:   `{"type":"error","error":{"type":"invalid_request_error","message":"prompt is too long: 210000 tokens > 200000 maximum"}}`,
@@ -113,7 +112,7 @@ var messagesAPI = dialect{
 func sorted(object gjson.Result) string { return object.Get(`@pretty:{"sortKeys":true}|@ugly`).Raw }
 
 var responsesAPI = dialect{
-	path: "/v1/responses", keyHeader: "Authorization",
+	path:   "/v1/responses",
 	system: "instructions", toolSchema: "tools.0.parameters", schema: "text.format.schema",
 	reasoning:  []string{`{"encrypted_content":"SEALED","id":"rs_1","summary":[],"type":"reasoning"}`},
 	overflow:   `{"error":{"type":"invalid_request_error","code":"context_length_exceeded","message":"Your input exceeds the limit."}}`,
@@ -162,7 +161,7 @@ var responsesAPI = dialect{
 }
 
 var chatAPI = dialect{
-	path: "/v1/chat/completions", keyHeader: "Authorization",
+	path:   "/v1/chat/completions",
 	system: `messages.#(role=="system").content`, toolSchema: "tools.0.function.parameters", schema: "response_format.json_schema.schema",
 	reasoning: []string{"reasoning Let me see."}, callSuffix: " SIG",
 	overflow:   `{"error":{"code":400,"type":"exceed_context_size_error","message":"the request exceeds the available context size"}}`,

@@ -199,7 +199,7 @@ func TestFailuresAreClassified(t *testing.T) {
 			{send(begun...), model.Transient, 0, "ended early"},
 			{send(), model.Transient, 0, "ended early"},
 			{reset, model.Transient, 0, "broke off"},
-			{send(append(slices.Clip(begun), event(s.overloaded))...), model.Transient, 0, "Overloaded"},
+			{send(append(slices.Clip(begun), event("%s", json.RawMessage(s.overloaded)))...), model.Transient, 0, "Overloaded"},
 		}
 		for i, c := range cases {
 			s.play(c.answer)
@@ -262,7 +262,7 @@ func TestAKeyGoesOnlyToItsOwnProvider(t *testing.T) {
 		require.False(t, followed.Load())
 
 		_, headers := s.received()
-		require.Equal(t, s.key, strings.TrimPrefix(headers[0].Get(s.keyHeader), "Bearer "))
+		require.Equal(t, s.key, strings.TrimPrefix(headers[0].Get("Authorization"), "Bearer "))
 		require.Equal(t, 1, strings.Count(fmt.Sprint(headers[0]), "secret-"))
 	})
 }
