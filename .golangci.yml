@@ -2,10 +2,99 @@ version: "2"
 
 linters:
   default: standard
-  enable: [bodyclose, errorlint, misspell, nolintlint, revive, rowserrcheck, unconvert, unparam, usestdlibvars]
+  enable: [bodyclose, depguard, errorlint, misspell, nolintlint, revive, rowserrcheck, unconvert, unparam, usestdlibvars]
   exclusions:
     presets: [std-error-handling]
   settings:
+    # The rows of docs/architecture.md: each denies those above it.
+    depguard:
+      rules:
+        root:
+          files: ["${config-path}/*.go", "!$test"]
+          deny:
+            - pkg: github.com/knack/knack/internal/cli
+        app:
+          files: ["${config-path}/internal/app/**", "${config-path}/internal/config/**", "!$test"]
+          deny:
+            - pkg: github.com/knack/knack/internal/cli
+            - pkg: github.com/knack/knack$
+        govern:
+          files: ["${config-path}/internal/govern/**", "${config-path}/internal/install/**", "!$test"]
+          deny:
+            - pkg: github.com/knack/knack/internal/cli
+            - pkg: github.com/knack/knack$
+            - pkg: github.com/knack/knack/internal/app
+            - pkg: github.com/knack/knack/internal/config
+        eval:
+          files: ["${config-path}/internal/eval/**", "!$test"]
+          deny:
+            - pkg: github.com/knack/knack/internal/cli
+            - pkg: github.com/knack/knack$
+            - pkg: github.com/knack/knack/internal/app
+            - pkg: github.com/knack/knack/internal/config
+            - pkg: github.com/knack/knack/internal/govern
+            - pkg: github.com/knack/knack/internal/install
+        run:
+          files: ["${config-path}/internal/run/**", "!$test"]
+          deny:
+            - pkg: github.com/knack/knack/internal/cli
+            - pkg: github.com/knack/knack$
+            - pkg: github.com/knack/knack/internal/app
+            - pkg: github.com/knack/knack/internal/config
+            - pkg: github.com/knack/knack/internal/govern
+            - pkg: github.com/knack/knack/internal/install
+            - pkg: github.com/knack/knack/internal/eval
+        registry:
+          files: ["${config-path}/internal/registry/**", "${config-path}/internal/agent/**", "${config-path}/internal/policy/**", "${config-path}/internal/lint/**", "${config-path}/internal/event/**", "${config-path}/route/**", "!$test"]
+          deny:
+            - pkg: github.com/knack/knack/internal/cli
+            - pkg: github.com/knack/knack$
+            - pkg: github.com/knack/knack/internal/app
+            - pkg: github.com/knack/knack/internal/config
+            - pkg: github.com/knack/knack/internal/govern
+            - pkg: github.com/knack/knack/internal/install
+            - pkg: github.com/knack/knack/internal/eval
+            - pkg: github.com/knack/knack/internal/run
+        store:
+          files: ["${config-path}/internal/store/**", "${config-path}/internal/tool/**", "${config-path}/internal/sandbox/**", "${config-path}/internal/provider/**", "${config-path}/internal/embed/**", "${config-path}/internal/lexical/**", "!$test"]
+          deny:
+            - pkg: github.com/knack/knack/internal/cli
+            - pkg: github.com/knack/knack$
+            - pkg: github.com/knack/knack/internal/app
+            - pkg: github.com/knack/knack/internal/config
+            - pkg: github.com/knack/knack/internal/govern
+            - pkg: github.com/knack/knack/internal/install
+            - pkg: github.com/knack/knack/internal/eval
+            - pkg: github.com/knack/knack/internal/run
+            - pkg: github.com/knack/knack/internal/registry
+            - pkg: github.com/knack/knack/internal/agent
+            - pkg: github.com/knack/knack/internal/policy
+            - pkg: github.com/knack/knack/internal/lint
+            - pkg: github.com/knack/knack/internal/event
+            - pkg: github.com/knack/knack/route
+        skill:
+          files: ["${config-path}/skill/**", "${config-path}/tool/**", "${config-path}/library/**", "${config-path}/model/**", "!$test"]
+          deny:
+            - pkg: github.com/knack/knack/internal/cli
+            - pkg: github.com/knack/knack$
+            - pkg: github.com/knack/knack/internal/app
+            - pkg: github.com/knack/knack/internal/config
+            - pkg: github.com/knack/knack/internal/govern
+            - pkg: github.com/knack/knack/internal/install
+            - pkg: github.com/knack/knack/internal/eval
+            - pkg: github.com/knack/knack/internal/run
+            - pkg: github.com/knack/knack/internal/registry
+            - pkg: github.com/knack/knack/internal/agent
+            - pkg: github.com/knack/knack/internal/policy
+            - pkg: github.com/knack/knack/internal/lint
+            - pkg: github.com/knack/knack/internal/event
+            - pkg: github.com/knack/knack/route
+            - pkg: github.com/knack/knack/internal/store
+            - pkg: github.com/knack/knack/internal/tool
+            - pkg: github.com/knack/knack/internal/sandbox
+            - pkg: github.com/knack/knack/internal/provider
+            - pkg: github.com/knack/knack/internal/embed
+            - pkg: github.com/knack/knack/internal/lexical
     nolintlint:
       require-explanation: true
       require-specific: true

@@ -160,7 +160,7 @@ func TestACommandGetsOnlyTheHostsAndSecretsThatAreGranted(t *testing.T) {
 
 	result := f.run(knack.Request{Skill: "wishful"})
 	require.NotContains(t, f.lastMessage().Text, "a token of")
-	require.Contains(t, result.ToolCalls[0].Setting, "secret:SHOP_TOKEN")
+	require.Contains(t, result.ToolCalls[0].Setting, "policy.grants.wishful")
 
 	result = f.run(knack.Request{Skill: "granted"})
 	require.Equal(t, []bool{true, false}, allowed(result))

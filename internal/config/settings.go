@@ -29,9 +29,8 @@ type Settings struct {
 	Prices        map[string]model.Price `yaml:"prices"` // by PROVIDER/NAME
 	Limits        agent.Limits           `yaml:"limits"`
 
-	Skills   []string `yaml:"skills"`
-	Data     string   `yaml:"data"`
-	Database string   `yaml:"database"`
+	Skills []string `yaml:"skills"`
+	Data   string   `yaml:"data"`
 
 	Policy  policy.Config         `yaml:"policy"`
 	Sandbox sandbox.Config        `yaml:"sandbox"`
@@ -113,5 +112,4 @@ func providerOf(name string) string {
 func (s *Settings) useEnvironment() {
 	s.UseModel(os.Getenv("KNACK_MODEL"), os.Getenv("KNACK_BASE_URL"))
 	s.Data = cmp.Or(os.Getenv("KNACK_DATA"), s.Data)
-	s.Database = cmp.Or(os.Getenv("KNACK_DATABASE"), s.Database)
 }
