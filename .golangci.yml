@@ -6,29 +6,31 @@ linters:
   exclusions:
     presets: [std-error-handling]
   settings:
+    errcheck:
+      exclude-functions: [io.WriteString] # to a client that may have left
     # The rows of docs/architecture.md: each denies those above it.
     depguard:
       rules:
         root:
           files: ["${config-path}/*.go", "!$test"]
           deny:
-            - pkg: github.com/knack/knack/internal/cli
+            - pkg: github.com/knack/knack/internal/cli$
         app:
           files: ["${config-path}/internal/app/**", "${config-path}/internal/config/**", "!$test"]
           deny:
-            - pkg: github.com/knack/knack/internal/cli
+            - pkg: github.com/knack/knack/internal/cli$
             - pkg: github.com/knack/knack$
         govern:
           files: ["${config-path}/internal/govern/**", "${config-path}/internal/install/**", "!$test"]
           deny:
-            - pkg: github.com/knack/knack/internal/cli
+            - pkg: github.com/knack/knack/internal/cli$
             - pkg: github.com/knack/knack$
             - pkg: github.com/knack/knack/internal/app
             - pkg: github.com/knack/knack/internal/config
         eval:
           files: ["${config-path}/internal/eval/**", "!$test"]
           deny:
-            - pkg: github.com/knack/knack/internal/cli
+            - pkg: github.com/knack/knack/internal/cli$
             - pkg: github.com/knack/knack$
             - pkg: github.com/knack/knack/internal/app
             - pkg: github.com/knack/knack/internal/config
@@ -37,7 +39,7 @@ linters:
         run:
           files: ["${config-path}/internal/run/**", "!$test"]
           deny:
-            - pkg: github.com/knack/knack/internal/cli
+            - pkg: github.com/knack/knack/internal/cli$
             - pkg: github.com/knack/knack$
             - pkg: github.com/knack/knack/internal/app
             - pkg: github.com/knack/knack/internal/config
@@ -47,7 +49,7 @@ linters:
         registry:
           files: ["${config-path}/internal/registry/**", "${config-path}/internal/agent/**", "${config-path}/internal/policy/**", "${config-path}/internal/lint/**", "${config-path}/internal/event/**", "${config-path}/route/**", "!$test"]
           deny:
-            - pkg: github.com/knack/knack/internal/cli
+            - pkg: github.com/knack/knack/internal/cli$
             - pkg: github.com/knack/knack$
             - pkg: github.com/knack/knack/internal/app
             - pkg: github.com/knack/knack/internal/config
@@ -58,7 +60,7 @@ linters:
         store:
           files: ["${config-path}/internal/store/**", "${config-path}/internal/tool/**", "${config-path}/internal/sandbox/**", "${config-path}/internal/provider/**", "${config-path}/internal/embed/**", "${config-path}/internal/lexical/**", "!$test"]
           deny:
-            - pkg: github.com/knack/knack/internal/cli
+            - pkg: github.com/knack/knack/internal/cli$
             - pkg: github.com/knack/knack$
             - pkg: github.com/knack/knack/internal/app
             - pkg: github.com/knack/knack/internal/config
@@ -75,7 +77,7 @@ linters:
         skill:
           files: ["${config-path}/skill/**", "${config-path}/tool/**", "${config-path}/library/**", "${config-path}/model/**", "!$test"]
           deny:
-            - pkg: github.com/knack/knack/internal/cli
+            - pkg: github.com/knack/knack/internal/cli$
             - pkg: github.com/knack/knack$
             - pkg: github.com/knack/knack/internal/app
             - pkg: github.com/knack/knack/internal/config

@@ -228,7 +228,7 @@ func TestASilentServerIsGivenUpOn(t *testing.T) {
 		s := serve(t, name)
 		s.play(hang(s.unfinished(hello)...))
 		_, err := open(model.Endpoint{Model: "m", BaseURL: s.url, StallTimeout: 50 * time.Millisecond}).Generate(t.Context(), ask("Go"), nil)
-		requireFailure(t, model.Transient, err)
+		_ = requireFailure(t, model.Transient, err)
 		require.ErrorContains(t, err, "sent nothing for 50ms")
 	}
 }
@@ -258,7 +258,7 @@ func TestAKeyGoesOnlyToItsOwnProvider(t *testing.T) {
 		defer elsewhere.Close()
 		s.play(fail(http.StatusTemporaryRedirect, "", "Location", elsewhere.URL))
 		_, err := s.model.Generate(t.Context(), ask("Go"), nil)
-		requireFailure(t, model.Rejected, err)
+		_ = requireFailure(t, model.Rejected, err)
 		require.False(t, followed.Load())
 
 		_, headers := s.received()
@@ -271,7 +271,7 @@ func TestAKeyThatTheServerRepeatsIsMasked(t *testing.T) {
 	forEachProvider(t, func(t *testing.T, s *server) {
 		s.play(fail(http.StatusUnauthorized, `{"error":{"message":"Incorrect key: `+s.key+`"}}`))
 		_, err := s.model.Generate(t.Context(), ask("Go"), nil)
-		requireFailure(t, model.Rejected, err)
+		_ = requireFailure(t, model.Rejected, err)
 		require.ErrorIs(t, err, model.ErrUnavailable)
 		require.ErrorContains(t, err, "Incorrect key: [key]")
 	})
@@ -284,7 +284,7 @@ func TestAServerThatIsDownIsUnavailable(t *testing.T) {
 		m, err := provider.Open(provider.Options{Name: s.name + "/m", BaseURL: down.URL + "/?key=hidden"})
 		require.NoError(t, err)
 		_, err = m.Generate(t.Context(), ask("Go"), nil)
-		requireFailure(t, model.Transient, err)
+		_ = requireFailure(t, model.Transient, err)
 		require.ErrorIs(t, err, model.ErrUnavailable)
 		require.NotContains(t, err.Error(), "hidden")
 	})

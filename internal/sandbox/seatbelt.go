@@ -23,7 +23,7 @@ const seatbeltBase = `(version 1)
 (allow mach-lookup (global-name "com.apple.system.opendirectoryd.libinfo"))
 `
 
-func seatbeltBackend() backend {
+func seatbeltBackend() backend { //nolint:unused // macOS uses it; it is built everywhere so that its arguments are tested
 	programs := sync.OnceValue(func() []mount {
 		mounts := programMounts()
 		for i, m := range mounts {

@@ -78,7 +78,7 @@ func (s Scope) WriteFile(path string, data []byte) error {
 	if err != nil {
 		return fmt.Errorf("writing %s: %w", path, err)
 	}
-	defer dir.Remove(draft)
+	defer dir.Remove(draft) //nolint:errcheck // it is gone once renamed
 	_, err = file.Write(data)
 	if exists && err == nil {
 		err = file.Chmod(old.Mode().Perm())

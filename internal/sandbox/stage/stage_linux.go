@@ -30,7 +30,7 @@ func init() {
 	reply(Started, plan.Share)
 	go func() {
 		for {
-			if _, err := syscall.Read(controlFD, make([]byte, 1)); err != syscall.EINTR { //nolint:errorlint // a bare errno
+			if _, err := syscall.Read(controlFD, make([]byte, 1)); err != syscall.EINTR {
 				finish(command, exitSignal+int(syscall.SIGKILL))
 			}
 		}
@@ -126,7 +126,7 @@ func await(command int) int {
 		var status syscall.WaitStatus
 		pid, err := syscall.Wait4(-1, &status, syscall.WALL, nil)
 		switch {
-		case err == syscall.ECHILD: //nolint:errorlint // a bare errno
+		case err == syscall.ECHILD:
 			return exitSignal + int(syscall.SIGKILL) // finish has reaped it
 		case pid == command && status.Signaled():
 			return exitSignal + int(status.Signal())

@@ -42,9 +42,9 @@ func (d *Document) showRun(out *bytes.Buffer, run shaping.Output, runes []rune, 
 	embolden := style.Bold && (style.Mono || run.Face != d.faces.family(style).first)
 	current := -1
 	for rest := run.Glyphs; len(rest) > 0; {
-		cluster := rest[:min(max(rest[0].GlyphCount, 1), len(rest))]
+		cluster := rest[:min(max(rest[0].GlyphsCount(), 1), len(rest))]
 		rest = rest[len(cluster):]
-		text := string(runes[cluster[0].ClusterIndex:][:cluster[0].RuneCount])
+		text := string(runes[cluster[0].TextIndex():][:cluster[0].RuneCount])
 		code, advance := d.encode(character{face: run.Face, text: text, embolden: embolden}, cluster, scale)
 		if code/codesPerFont != current {
 			if current >= 0 {

@@ -117,7 +117,7 @@ func (d *Document) shape(p *paragraph) {
 // narrowSpaces mends the emoji font, in which a space is as wide as an emoji.
 func narrowSpaces(run *shaping.Output, runes []rune) {
 	for i, glyph := range run.Glyphs {
-		if runes[glyph.ClusterIndex] == ' ' {
+		if runes[glyph.TextIndex()] == ' ' {
 			run.Glyphs[i].Advance = run.Size / 4
 		}
 	}
