@@ -1,0 +1,46 @@
+package embed
+
+import (
+	"github.com/tphakala/simd/i8"
+	"golang.org/x/sys/cpu"
+)
+
+var (
+	hasVNNI = cpu.X86.HasAVX512VNNI
+	hasFMA  = cpu.X86.HasAVX2 && cpu.X86.HasFMA
+)
+
+// multiply is multiplyByRow for one tile, with each weight loaded once for all
+// of its rows.
+func (l *linear) multiply(dst []int32, x *Matrix) {
+	if !hasVNNI || x.Width%64 != 0 || len(l.rows)%tile != 0 {
+		l.multiplyByRow(dst, x)
+		return
+	}
+	// The instruction wants one side unsigned, so the kernel adds 128 to each
+	// weight, and takes what that adds to each product away again.
+	var excess [tile * tile]int32
+	for t := range tile {
+		sum := 128 * i8.Sum(x.Row(t))
+		copy(excess[t*tile:], []int32{sum, sum, sum, sum})
+	}
+	multiplyVNNI(&dst[0], &l.weights.Values[0], &x.Values[0], &excess[0], len(l.rows), x.Width)
+}
+
+// mix is mixByRow with the sums kept in registers.
+func mix(dst, weights, rows []float32, stride int) {
+	if !hasFMA {
+		mixByRow(dst, weights, rows, stride)
+		return
+	}
+	_ = rows[(len(weights)-1)*stride+len(dst)-1]
+	for at := 0; at < len(dst); at += mixWidth {
+		mixFMA(&dst[at], &weights[0], &rows[at], len(weights), stride)
+	}
+}
+
+//go:noescape
+func multiplyVNNI(dst *int32, weights, x *int8, excess *int32, rows, width int)
+
+//go:noescape
+func mixFMA(dst, weights, rows *float32, count, stride int)

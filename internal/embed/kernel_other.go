@@ -1,0 +1,7 @@
+//go:build !amd64
+
+package embed
+
+func (l *linear) multiply(dst []int32, x *Matrix) { l.multiplyByRow(dst, x) }
+
+func mix(dst, weights, rows []float32, stride int) { mixByRow(dst, weights, rows, stride) }
