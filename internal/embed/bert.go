@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/tphakala/simd/f32"
+
+	"github.com/knack/knack/internal/packed"
 )
 
 // mixWidth divides the length of every vector that attention sums into.
@@ -35,7 +37,7 @@ type layerNorm struct {
 type workspace struct {
 	x, y, query, key, value, inner, gate, keyColumns, scores []float32
 
-	quantized Matrix
+	quantized matrix
 	products  []int32
 }
 
@@ -139,3 +141,8 @@ func (n layerNorm) addAndApply(x, residual []float32) {
 }
 
 func roundUp(n, multiple int) int { return (n + multiple - 1) / multiple * multiple }
+
+// fingerprint tells models apart by weights that any training changes.
+func (b *bert) fingerprint() string {
+	return string(packed.Bytes(b.layers[len(b.layers)-1].contract.weights.values))
+}

@@ -11,16 +11,15 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// Encoder runs a sentence encoder in process. It is safe for concurrent use.
-type Encoder struct {
+// encoder runs a sentence encoder in process. It is safe for concurrent use.
+type encoder struct {
 	tokenizer  *tokenizer
 	model      *bert
 	workspaces sync.Pool
 }
 
-// Load reads a sentence encoder from a folder.
-func Load(dir string) (*Encoder, error) {
-	e := &Encoder{workspaces: sync.Pool{New: func() any { return new(workspace) }}}
+func loadEncoder(dir string) (*encoder, error) {
+	e := &encoder{workspaces: sync.Pool{New: func() any { return new(workspace) }}}
 	var group errgroup.Group
 	group.Go(func() (err error) {
 		e.tokenizer, err = loadTokenizer(filepath.Join(dir, tokenizerFile))
@@ -33,15 +32,15 @@ func Load(dir string) (*Encoder, error) {
 	return e, group.Wait()
 }
 
-// Embed returns for each text the mean of its tokens' vectors, at unit length.
-func (e *Encoder) Embed(ctx context.Context, texts []string) ([][]float32, error) {
+// embed returns for each text the sum of its tokens' vectors.
+func (e *encoder) embed(ctx context.Context, texts []string) ([][]float32, error) {
 	vectors := make([][]float32, len(texts))
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i, text := range texts {
 		group.Go(func() (err error) {
 			if err = ctx.Err(); err == nil {
-				vectors[i], err = e.embed(text)
+				vectors[i], err = e.embedOne(text)
 			}
 			return err
 		})
@@ -49,7 +48,7 @@ func (e *Encoder) Embed(ctx context.Context, texts []string) ([][]float32, error
 	return vectors, group.Wait()
 }
 
-func (e *Encoder) embed(text string) ([]float32, error) {
+func (e *encoder) embedOne(text string) ([]float32, error) {
 	w := e.workspaces.Get().(*workspace)
 	defer e.workspaces.Put(w)
 	tokens, err := e.model.encode(e.tokenizer.tokenize(text), w)
@@ -57,6 +56,5 @@ func (e *Encoder) embed(text string) ([]float32, error) {
 	for token := range slices.Chunk(tokens, len(vector)) {
 		f32.Add(vector, vector, token)
 	}
-	f32.Normalize(vector, vector)
 	return vector, err
 }

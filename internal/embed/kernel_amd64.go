@@ -12,8 +12,8 @@ var (
 
 // multiply is multiplyByRow for one tile, with each weight loaded once for all
 // of its rows.
-func (l *linear) multiply(dst []int32, x *Matrix) {
-	if !hasVNNI || x.Width%64 != 0 || len(l.rows)%tile != 0 {
+func (l *linear) multiply(dst []int32, x *matrix) {
+	if !hasVNNI || x.width%64 != 0 || len(l.rows)%tile != 0 {
 		l.multiplyByRow(dst, x)
 		return
 	}
@@ -21,10 +21,10 @@ func (l *linear) multiply(dst []int32, x *Matrix) {
 	// weight, and takes what that adds to each product away again.
 	var excess [tile * tile]int32
 	for t := range tile {
-		sum := 128 * i8.Sum(x.Row(t))
+		sum := 128 * i8.Sum(x.row(t))
 		copy(excess[t*tile:], []int32{sum, sum, sum, sum})
 	}
-	multiplyVNNI(&dst[0], &l.weights.Values[0], &x.Values[0], &excess[0], len(l.rows), x.Width)
+	multiplyVNNI(&dst[0], &l.weights.values[0], &x.values[0], &excess[0], len(l.rows), x.width)
 }
 
 // mix is mixByRow with the sums kept in registers.

@@ -3,17 +3,26 @@
 package lexical
 
 import (
-	"cmp"
-	"math"
+	"context"
+	"runtime"
 	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/knack/knack/internal/packed"
 )
 
 const (
-	k1 = 5
-	b  = 0.85
+	// A segment with fewer documents is as quick to build as to find in a cache.
+	smallSegment = 64
+	// Each change adds a small segment. More than this many are built again as one.
+	maxSmallSegments = 8
+	// Each builder holds a segment's postings unpacked, so their number bounds memory.
+	maxBuilders = 4
 )
 
-// Field is a part of a document. Its words count Weight times.
+// Field is a part of a document. Its words count Weight times. A field that
+// weighs more than 1 is taken for a heading, and is matched by spelling too.
 type Field struct {
 	Text   string
 	Weight int
@@ -22,56 +31,142 @@ type Field struct {
 // Document is the fields of one thing to be found.
 type Document []Field
 
-// Hit is a document, by its place in the indexed list, and its score.
-type Hit struct {
-	Doc   int
-	Score float64
-}
-
-type posting struct{ doc, count int }
-
-// Index finds documents. It is safe for concurrent use.
+// Index finds documents, which it knows by their places in the indexed list.
+// It never changes, and is safe for concurrent use. The zero Index is empty.
 type Index struct {
-	postings map[string][]posting
-	lengths  []float64
-	total    float64
+	size  int
+	parts []part
 }
+
+// part is a segment's share of one index.
+type part struct {
+	*segment
+	places []int32 // of each document in the index's list, or absent
+	live   int     // how many are not absent
+	// damping is BM25's k1·(1 - b + b·length/average) for each document.
+	damping [channelCount][]float32
+}
+
+const absent = -1
 
 // NewIndex indexes documents.
 func NewIndex(docs []Document) *Index {
-	ix := &Index{postings: map[string][]posting{}, lengths: make([]float64, len(docs))}
-	for i, doc := range docs {
-		counts := map[string]int{}
-		for _, field := range doc {
-			for _, word := range Words(field.Text) {
-				counts[word] += field.Weight
-				ix.lengths[i] += float64(field.Weight)
-			}
-		}
-		ix.total += ix.lengths[i]
-		for word, count := range counts {
-			ix.postings[word] = append(ix.postings[word], posting{i, count})
-		}
+	keys := make([]uint64, len(docs))
+	for i := range keys {
+		keys[i] = uint64(i)
 	}
+	ix, _ := new(Index).With(context.Background(), keys, func(i int) Document { return docs[i] }, "")
 	return ix
 }
 
-// Search returns at most limit documents that share a word with the query, best first.
-func (ix *Index) Search(query string, limit int) []Hit {
-	n := float64(len(ix.lengths))
-	scores := map[int]float64{}
-	for _, word := range Words(query) {
-		list := ix.postings[word]
-		idf := math.Log(1 + (n-float64(len(list))+0.5)/(float64(len(list))+0.5))
-		for _, p := range list {
-			tf := float64(p.count)
-			scores[p.doc] += idf * tf * (k1 + 1) / (tf + k1*(1-b+b*ix.lengths[p.doc]*n/ix.total))
+// With returns an index of other documents. Each has a key of its own, which
+// changes when the document does. It asks, concurrently, only for the documents
+// that are in neither the receiver nor the cache. It fails only if ctx ends.
+func (ix *Index) With(ctx context.Context, keys []uint64, document func(int) Document, cache packed.Cache) (*Index, error) {
+	b := builder{Index: &Index{size: len(keys)}, wanted: make(map[uint64]int32, len(keys))}
+	for place, key := range keys {
+		b.wanted[key] = int32(place)
+	}
+	b.reuse(ix, cache)
+	var missing []int
+	for place, key := range keys {
+		if _, ok := b.wanted[key]; ok {
+			missing = append(missing, place)
 		}
 	}
-	hits := make([]Hit, 0, len(scores))
-	for doc, score := range scores {
-		hits = append(hits, Hit{doc, score})
+	chunks := slices.Collect(slices.Chunk(missing, segmentSize))
+	built := make([]*segment, len(chunks))
+	var group errgroup.Group
+	group.SetLimit(min(runtime.GOMAXPROCS(0), maxBuilders))
+	for i, chunk := range chunks {
+		group.Go(func() error {
+			if ctx.Err() == nil {
+				if built[i] = newSegment(chunk, keys, document); len(chunk) >= smallSegment {
+					_ = built[i].save(cache) // without it, the next process only takes longer
+				}
+			}
+			return ctx.Err()
+		})
 	}
-	slices.SortFunc(hits, func(x, y Hit) int { return cmp.Or(cmp.Compare(y.Score, x.Score), x.Doc-y.Doc) })
-	return hits[:min(limit, len(hits))]
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	for _, s := range built {
+		b.adopt(s)
+	}
+	b.setDamping()
+	return b.Index, nil
+}
+
+type builder struct {
+	*Index
+	wanted map[uint64]int32 // the places of the documents that no part has yet
+}
+
+func (b *builder) reuse(earlier *Index, cache packed.Cache) {
+	small := 0
+	for _, p := range earlier.parts {
+		if len(p.keys) < smallSegment {
+			small++
+		}
+	}
+	for _, p := range earlier.parts {
+		if (small <= maxSmallSegments || len(p.keys) >= smallSegment) && b.wants(p.keys) {
+			b.adopt(p.segment)
+		}
+	}
+	if len(b.wanted) < smallSegment/2 {
+		return
+	}
+	for file := range cache.Files() {
+		if b.wants(file.Keys) {
+			if s := readSegment(file); file.Intact() {
+				b.adopt(s)
+			}
+		}
+	}
+}
+
+// wants reports whether at least half of a segment's documents are wanted.
+func (b *builder) wants(keys []uint64) bool {
+	n := 0
+	for _, key := range keys {
+		if _, ok := b.wanted[key]; ok {
+			n++
+		}
+	}
+	return 2*n >= len(keys)
+}
+
+func (b *builder) adopt(s *segment) {
+	p := part{segment: s, places: slices.Repeat([]int32{absent}, len(s.keys))}
+	for doc, key := range s.keys {
+		if place, ok := b.wanted[key]; ok {
+			p.places[doc] = place
+			p.live++
+			delete(b.wanted, key)
+		}
+	}
+	b.parts = append(b.parts, p)
+}
+
+func (ix *Index) setDamping() {
+	for c, channel := range channels {
+		total := 1.0
+		for _, p := range ix.parts {
+			for doc, place := range p.places {
+				if place != absent {
+					total += float64(p.lengths[doc*channelCount+c])
+				}
+			}
+		}
+		average := float32(total / float64(ix.size))
+		for i := range ix.parts {
+			p := &ix.parts[i]
+			p.damping[c] = make([]float32, len(p.keys))
+			for doc := range p.keys {
+				p.damping[c][doc] = channel.k1 * (1 - channel.b + channel.b*p.lengths[doc*channelCount+c]/average)
+			}
+		}
+	}
 }

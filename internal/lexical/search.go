@@ -1,0 +1,164 @@
+package lexical
+
+import (
+	"cmp"
+	"math"
+	"slices"
+)
+
+// Hit is a document, by its place in the indexed list, and its score.
+type Hit struct {
+	Doc   int
+	Score float64
+}
+
+// Search returns at most limit documents that share a word with the query, best first.
+func (ix *Index) Search(query string, limit int) []Hit {
+	words := Words(query)
+	scores := make([]float32, ix.size)
+	ix.Score(scores, words)
+	found := map[int]float64{}
+	for _, word := range words {
+		if !word.Stop || word.character {
+			ix.eachHolder(word.Term, func(place int) { found[place] = float64(scores[place]) })
+		}
+	}
+	return best(found, limit)
+}
+
+// Score sets scores[i] to how well document i matches a query. The scale depends
+// little on the size of the index or the length of the query: a query whose
+// every word is rare, and prominent in the document, scores about 2.
+func (ix *Index) Score(scores []float32, query []Word) {
+	var terms bag
+	terms.add(query, 1, true)
+	type lookup struct {
+		channel int
+		weight  float32
+	}
+	count := len(terms[stems]) + len(terms[pairs]) + len(terms[spellings])
+	lookups, lists := make([]lookup, 0, count), make([]postings, 0, count*len(ix.parts))
+	mass := 0.15 // keeps a query of common words from scoring high
+	for c, channel := range channels {
+		eachCount(terms[c], func(term Term, repeats int) {
+			holders := 0
+			for i := range ix.parts {
+				list := ix.parts[i].find(term)
+				lists, holders = append(lists, list), holders+ix.parts[i].countLive(list)
+			}
+			weight := ix.rarity(holders) * math.Sqrt(float64(repeats))
+			lookups = append(lookups, lookup{c, channel.weight * float32(weight)})
+			if c == stems {
+				mass += weight
+			}
+		})
+	}
+	scale := float32(1 / math.Sqrt(mass))
+	var buffer [segmentSize]float32
+	for i := range ix.parts {
+		p := &ix.parts[i]
+		sums := buffer[:len(p.places)]
+		clear(sums)
+		for t, lookup := range lookups {
+			lists[t*len(ix.parts)+i].addTo(sums, lookup.weight, p.damping[lookup.channel])
+		}
+		for doc, place := range p.places {
+			if place != absent {
+				scores[place] = sums[doc] * scale
+			}
+		}
+	}
+}
+
+func (list postings) addTo(sums []float32, weight float32, damping []float32) {
+	counts, damping := list.counts[:len(list.docs)], damping[:len(sums)]
+	for i, doc := range list.docs {
+		count := asFloat[counts[i]]
+		sums[doc] += weight * count / (count + damping[doc])
+	}
+}
+
+// asFloat is quicker than a conversion, which waits for the register's last value.
+var asFloat = func() (table [256]float32) {
+	for i := range table {
+		table[i] = float32(i)
+	}
+	return table
+}()
+
+// Rarity is 1 for a term that no document holds, and near 0 for one that all do.
+func (ix *Index) Rarity(term Term) float64 { return ix.rarity(ix.holders(term)) }
+
+// rarity is BM25's inverse document frequency, as a share of the greatest possible.
+func (ix *Index) rarity(holders int) float64 {
+	n := float64(ix.size + 1)
+	return math.Log(n/(float64(holders)+0.5)) / math.Log(2*n)
+}
+
+// Related returns at most limit documents that share rare words or pairs of
+// words with a text. Its work is bounded, however large the index.
+func (ix *Index) Related(text string, limit int) []Hit {
+	var terms bag
+	terms.add(Words(text), 1, false)
+	type frequency struct {
+		term    Term
+		holders int
+	}
+	var frequencies []frequency
+	eachCount(append(terms[stems], terms[pairs]...), func(term Term, _ int) {
+		frequencies = append(frequencies, frequency{term, ix.holders(term)})
+	})
+	slices.SortStableFunc(frequencies, func(a, b frequency) int { return a.holders - b.holders })
+	found, budget := map[int]float64{}, 2000
+	for _, f := range frequencies {
+		if budget <= 0 {
+			break
+		}
+		rarity := ix.rarity(f.holders)
+		ix.eachHolder(f.term, func(place int) {
+			if budget--; budget >= 0 {
+				found[place] += rarity
+			}
+		})
+	}
+	return best(found, limit)
+}
+
+func best(scores map[int]float64, limit int) []Hit {
+	hits := make([]Hit, 0, len(scores))
+	for doc, score := range scores {
+		hits = append(hits, Hit{doc, score})
+	}
+	slices.SortFunc(hits, func(a, b Hit) int { return cmp.Or(cmp.Compare(b.Score, a.Score), a.Doc-b.Doc) })
+	return hits[:max(0, min(limit, len(hits)))]
+}
+
+func (ix *Index) holders(term Term) (n int) {
+	for i := range ix.parts {
+		n += ix.parts[i].countLive(ix.parts[i].find(term))
+	}
+	return n
+}
+
+func (ix *Index) eachHolder(term Term, visit func(place int)) {
+	for i := range ix.parts {
+		p := &ix.parts[i]
+		for _, doc := range p.find(term).docs {
+			if place := p.places[doc]; place != absent {
+				visit(int(place))
+			}
+		}
+	}
+}
+
+func (p *part) countLive(list postings) int {
+	n := len(list.docs)
+	if p.live < len(p.places) {
+		for _, doc := range list.docs {
+			if p.places[doc] == absent {
+				n--
+			}
+		}
+	}
+	return n
+}
