@@ -13,8 +13,12 @@ var (
 // multiply is multiplyByRow for one tile, with each weight loaded once for all
 // of its rows.
 func (l *linear) multiply(dst []int32, x *matrix) {
-	if !hasVNNI || x.width%64 != 0 || len(l.rows)%tile != 0 {
+	if !hasFMA || x.width%64 != 0 || len(l.rows)%tile != 0 {
 		l.multiplyByRow(dst, x)
+		return
+	}
+	if !hasVNNI {
+		multiplyAVX2(&dst[0], &l.weights.values[0], &x.values[0], len(l.rows), x.width)
 		return
 	}
 	// The instruction wants one side unsigned, so the kernel adds 128 to each
@@ -41,6 +45,9 @@ func mix(dst, weights, rows []float32, stride int) {
 
 //go:noescape
 func multiplyVNNI(dst *int32, weights, x *int8, excess *int32, rows, width int)
+
+//go:noescape
+func multiplyAVX2(dst *int32, weights, x *int8, rows, width int)
 
 //go:noescape
 func mixFMA(dst, weights, rows *float32, count, stride int)

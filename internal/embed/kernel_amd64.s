@@ -87,6 +87,78 @@ columns:
 	VZEROUPPER
 	RET
 
+// TOKEN adds the products of one token's 32 bytes with two weight rows. The
+// instruction wants one side unsigned, so the token takes the weights' signs.
+#define TOKEN(token, a, b) \
+	VMOVDQU token, Y12 \
+	VPSIGNB Y8, Y12, Y13 \
+	VPSIGNB Y9, Y12, Y14 \
+	VPMADDUBSW Y13, Y10, Y13 \
+	VPMADDUBSW Y14, Y11, Y14 \
+	VPMADDWD Y15, Y13, Y13 \
+	VPMADDWD Y15, Y14, Y14 \
+	VPADDD Y13, a, a \
+	VPADDD Y14, b, b
+
+// TOTAL leaves the sums of a, b, c and d in X13.
+#define TOTAL(a, b, c, d) \
+	VPHADDD b, a, a \
+	VPHADDD d, c, c \
+	VPHADDD c, a, Y13 \
+	VEXTRACTI128 $1, Y13, X14 \
+	VPADDD X14, X13, X13
+
+// func multiplyAVX2(dst *int32, weights, x *int8, rows, width int)
+TEXT ·multiplyAVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), DI
+	MOVQ weights+8(FP), SI
+	MOVQ rows+24(FP), R8
+	MOVQ width+32(FP), R9
+	VPCMPEQW Y15, Y15, Y15
+	VPSRLW $15, Y15, Y15
+	LEAQ (R9)(R9*2), R10
+	LEAQ (R8)(R8*2), R11
+	MOVQ R8, BX
+
+twoRows:
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	VPXOR Y2, Y2, Y2
+	VPXOR Y3, Y3, Y3
+	VPXOR Y4, Y4, Y4
+	VPXOR Y5, Y5, Y5
+	VPXOR Y6, Y6, Y6
+	VPXOR Y7, Y7, Y7
+	MOVQ x+16(FP), DX
+	MOVQ R9, CX
+
+columns:
+	VMOVDQU (SI), Y8
+	VMOVDQU (SI)(R9*1), Y9
+	VPABSB Y8, Y10
+	VPABSB Y9, Y11
+	TOKEN((DX), Y0, Y1)
+	TOKEN((DX)(R9*1), Y2, Y3)
+	TOKEN((DX)(R9*2), Y4, Y5)
+	TOKEN((DX)(R10*1), Y6, Y7)
+	ADDQ $32, SI
+	ADDQ $32, DX
+	SUBQ $32, CX
+	JNZ columns
+
+	TOTAL(Y0, Y1, Y2, Y3)
+	VMOVQ X13, (DI)
+	VMOVHPS X13, (DI)(R8*4)
+	TOTAL(Y4, Y5, Y6, Y7)
+	VMOVQ X13, (DI)(R8*8)
+	VMOVHPS X13, (DI)(R11*4)
+	ADDQ $8, DI
+	ADDQ R9, SI
+	SUBQ $2, BX
+	JNZ twoRows
+	VZEROUPPER
+	RET
+
 // func mixFMA(dst, weights, rows *float32, count, stride int)
 TEXT ·mixFMA(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), DI
