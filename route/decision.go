@@ -19,7 +19,7 @@ const (
 	FollowUp Outcome = "follow-up" // Skills are the active ones, kept
 )
 
-// Candidate is a skill and how well it fits, from 0 to 1.
+// Candidate is a skill and the estimated chance that it is the right one.
 type Candidate struct {
 	Name  string  `json:"name"`
 	Score float64 `json:"score"`
@@ -32,6 +32,15 @@ type Decision struct {
 	Outcome    Outcome     `json:"outcome"`
 	Reason     string      `json:"reason"`
 	Embeddings bool        `json:"embeddings"` // whether meaning counted, as well as words
-	// Fallback says why embeddings were not used, or not for every skill.
+	// Fallback says why embeddings were not used.
 	Fallback string `json:"fallback,omitempty"`
+
+	vetoed bool // by the library's _none list, whatever the scores
+}
+
+func (d Decision) best() Candidate {
+	if len(d.Candidates) == 0 {
+		return Candidate{}
+	}
+	return d.Candidates[0]
 }

@@ -52,7 +52,7 @@ func (r *Router) Categories(f Filter) []Category {
 		depth += strings.Count(parent, "/") + 1
 	}
 	counts := map[string]int{}
-	for _, s := range r.skills {
+	for s := range r.index.Skills {
 		if parts := strings.Split(s.Category, "/"); s.Category != "" && len(parts) >= depth && f.Admits(s) {
 			counts[strings.Join(parts[:depth], "/")]++
 		}

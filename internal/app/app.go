@@ -93,20 +93,28 @@ func Open(ctx context.Context, options Options) (a *App, err error) {
 			return nil, err
 		}
 	}
+	picker := a.Model
+	if name := settings.Routing.PickerModel; name != "" {
+		if picker, err = a.OpenModel(name); err != nil {
+			return nil, err
+		}
+	}
 	if a.Store, err = store.Open(ctx, a.DataDir); err != nil {
 		return nil, err
 	}
 	a.closeLater(a.Store.Close)
 	a.Registry = registry.New(folders, route.Options{
-		Settings: settings.Routing, CacheDir: a.CacheDir, Progress: a.progress, Model: a.Model,
+		Settings: settings.Routing, CacheDir: a.CacheDir, Progress: a.progress, Model: picker,
 	})
 	return a, nil
 }
 
 // OpenModel opens a model by PROVIDER/NAME. It is closed with the App.
 func (a *App) OpenModel(name string) (model.Model, error) {
+	settings := a.Settings
+	settings.UseModel(name, "")
 	opened, err := provider.Open(provider.Options{
-		Name: name, BaseURL: a.Settings.BaseURL, ContextWindow: a.Settings.ContextWindow,
+		Name: name, BaseURL: settings.BaseURL, ContextWindow: settings.ContextWindow,
 		CacheDir: a.CacheDir, Progress: a.progress,
 	})
 	if closer, ok := opened.(io.Closer); ok {

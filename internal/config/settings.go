@@ -88,6 +88,9 @@ func (s *Settings) invalid() (key []string, err error) {
 			return []string{"mcp", name}, err
 		}
 	}
+	if err := s.Routing.Validate(); err != nil {
+		return []string{"routing"}, err
+	}
 	if err := s.Sandbox.Validate(); err != nil {
 		return []string{"sandbox"}, err
 	}

@@ -54,7 +54,10 @@ func Open(ctx context.Context, o Options) (*Space, error) {
 		s.source, s.englishOnly, identity = e, !readsChinese, e.model.fingerprint()
 	}
 	s.store = store(filepath.Join(o.CacheDir, "vectors", fmt.Sprintf("%016x", xxhash.Sum64String(identity))))
-	return s, s.calibrate(ctx)
+	if err := s.calibrate(ctx); err != nil {
+		return nil, err
+	}
+	return s, nil
 }
 
 // modelFolder returns the folder that holds the model's files, downloading them if need be.

@@ -37,15 +37,6 @@ type Group struct {
 	Texts []string
 }
 
-// Query returns a text's vector, and does not keep it.
-func (s *Space) Query(ctx context.Context, text string) (Vector, error) {
-	vectors, err := s.Sums(ctx, []Group{{Texts: []string{text}}})
-	if err != nil {
-		return Vector{}, err
-	}
-	return vectors[0], nil
-}
-
 // Sums returns the vector of each group, and does not keep them.
 func (s *Space) Sums(ctx context.Context, groups []Group) ([]Vector, error) {
 	var texts []string

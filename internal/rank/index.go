@@ -1,0 +1,144 @@
+// Package rank orders a library's skills by how well they fit a request, and
+// says how likely the best one is to be right. docs/routing.md has the method.
+package rank
+
+import (
+	"context"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/knack/knack/internal/embed"
+	"github.com/knack/knack/internal/lexical"
+	"github.com/knack/knack/internal/packed"
+	"github.com/knack/knack/skill"
+)
+
+// format is part of every cache key. Change it with what is indexed or embedded.
+const format = "1"
+
+// Index is a library, ready to be ranked. It never changes, and is safe for
+// concurrent use. The zero Index is empty.
+type Index struct {
+	entries []*entry // sorted by name
+	none    []string // requests that need no skill
+	words   *lexical.Index
+
+	space   *embed.Space // nil when ranking by words alone
+	centres []embed.Vector
+
+	noneExamples func() []example
+}
+
+// entry is one skill. Indexes of successive libraries share it.
+type entry struct {
+	skill    *skill.Skill
+	examples []string
+	key      uint64
+	// details is needed only for skills that reach a shortlist.
+	details func() details
+}
+
+type details struct {
+	name, heading, excluded, condition terms
+	examples, counterExamples          []example
+}
+
+// example is a request that an author wrote.
+type example struct {
+	key     uint64 // of its vector
+	content terms
+	plain   string
+}
+
+func examplesOf(texts []string) []example {
+	examples := make([]example, len(texts))
+	for i, text := range texts {
+		words := lexical.Words(text)
+		examples[i] = example{textKey(text), contentOf(words), plain(words)}
+	}
+	return examples
+}
+
+// plain spells words without case, accents or punctuation.
+func plain(words []lexical.Word) string {
+	var text strings.Builder
+	for _, word := range words {
+		text.WriteString(word.Text)
+		text.WriteByte(' ')
+	}
+	return text.String()
+}
+
+func textKey(text string) uint64 { return xxhash.Sum64String("text\n" + text) }
+
+func newEntry(s *skill.Skill, examples []string) *entry {
+	e := &entry{skill: s, examples: examples}
+	e.key = xxhash.Sum64String(strings.Join(append([]string{format, s.Name, s.Digest, s.Description}, examples...), "\x00"))
+	e.details = sync.OnceValue(func() details {
+		p := profileOf(s)
+		heading := termsOf(slices.Concat([]string{p.name}, p.claims, examples)...)
+		return details{
+			name: termsOf(p.name), heading: heading,
+			excluded:  termsOf(p.exclusions...).without(heading).without(phrasing),
+			condition: termsOf(p.conditions...).without(phrasing),
+			examples:  examplesOf(examples), counterExamples: examplesOf(s.NotExamples),
+		}
+	})
+	return e
+}
+
+func (e *entry) document() lexical.Document {
+	p := profileOf(e.skill)
+	return lexical.Document{
+		{Text: p.name, Weight: 6},
+		{Text: strings.Join(slices.Concat(p.claims, e.examples), "\n"), Weight: 4},
+		{Text: e.skill.Body, Weight: 1},
+	}
+}
+
+// With returns an index of a library's words. Only skills that are in neither
+// the receiver nor the cache are read. It fails only if ctx ends.
+func (ix *Index) With(ctx context.Context, library *skill.Library, cacheDir string) (*Index, error) {
+	next := &Index{none: library.None, noneExamples: sync.OnceValue(func() []example { return examplesOf(library.None) })}
+	var keys []uint64
+	earlier := ix.entries
+	for _, s := range library.Skills {
+		if s.ExplicitOnly {
+			continue
+		}
+		for len(earlier) > 0 && earlier[0].skill.Name < s.Name {
+			earlier = earlier[1:]
+		}
+		examples := slices.Concat(s.Examples, library.Examples[s.Name])
+		if len(earlier) > 0 && earlier[0].skill == s && slices.Equal(earlier[0].examples, examples) {
+			next.entries = append(next.entries, earlier[0])
+		} else {
+			next.entries = append(next.entries, newEntry(s, examples))
+		}
+		keys = append(keys, next.entries[len(keys)].key)
+	}
+	var cache packed.Cache
+	if cacheDir != "" {
+		cache = packed.Cache(filepath.Join(cacheDir, "words"))
+	}
+	words := ix.words
+	if words == nil {
+		words = new(lexical.Index)
+	}
+	var err error
+	next.words, err = words.With(ctx, keys, func(i int) lexical.Document { return next.entries[i].document() }, cache)
+	return next, err
+}
+
+// Skills yields the indexed skills, by name.
+func (ix *Index) Skills(yield func(*skill.Skill) bool) {
+	for _, e := range ix.entries {
+		if !yield(e.skill) {
+			return
+		}
+	}
+}
