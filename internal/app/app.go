@@ -35,8 +35,10 @@ type Options struct {
 	Settings config.Settings
 	// Personal adds the skills under the user's home folder to the project's.
 	Personal bool
-	Model    model.Model // in place of the one in the settings
-	Tools    []tool.Tool // the host's own
+	// Otherwise holds skills to read if there are no others.
+	Otherwise []string
+	Model     model.Model // in place of the one in the settings
+	Tools     []tool.Tool // the host's own
 	// Remember stores a person's answer of "always". It may be nil.
 	Remember func(skill string, rules []string) error
 	Progress io.Writer // told of downloads, indexing and servers that fail; may be nil
@@ -61,6 +63,9 @@ type App struct {
 	starting sync.Mutex
 	runner   *run.Runner
 
+	opening sync.Mutex
+	models  map[string]model.Model
+
 	mu      sync.Mutex
 	closers []func() error
 }
@@ -70,6 +75,7 @@ func Open(ctx context.Context, options Options) (a *App, err error) {
 	settings := options.Settings
 	a = &App{
 		Settings: settings, Model: options.Model, Sandbox: sandbox.New(settings.Sandbox),
+		models:    map[string]model.Model{},
 		hostTools: options.Tools, remember: options.Remember, progress: cmp.Or[io.Writer](options.Progress, io.Discard),
 	}
 	for _, name := range slices.Concat(provider.KeyVariables, web.KeyVariables, []string{settings.Routing.Embeddings.KeyEnv}) {
@@ -78,6 +84,9 @@ func Open(ctx context.Context, options Options) (a *App, err error) {
 	folders, err := skillFolders(settings.Skills, options.Personal)
 	if err != nil {
 		return nil, err
+	}
+	if len(folders) == 0 {
+		folders = options.Otherwise
 	}
 	if a.DataDir, err = settings.DataDir(); err != nil {
 		return nil, err
@@ -93,6 +102,8 @@ func Open(ctx context.Context, options Options) (a *App, err error) {
 			return nil, err
 		}
 	}
+	// From here on, the base URL belongs to this model's provider alone.
+	a.Settings.Model = a.Model.Info().Name
 	picker := a.Model
 	if name := settings.Routing.PickerModel; name != "" {
 		if picker, err = a.OpenModel(name); err != nil {
@@ -111,16 +122,25 @@ func Open(ctx context.Context, options Options) (a *App, err error) {
 
 // OpenModel opens a model by PROVIDER/NAME. It is closed with the App.
 func (a *App) OpenModel(name string) (model.Model, error) {
+	a.opening.Lock()
+	defer a.opening.Unlock()
+	if opened, ok := a.models[name]; ok {
+		return opened, nil
+	}
 	settings := a.Settings
 	settings.UseModel(name, "")
 	opened, err := provider.Open(provider.Options{
 		Name: name, BaseURL: settings.BaseURL, ContextWindow: settings.ContextWindow,
 		CacheDir: a.CacheDir, Progress: a.progress,
 	})
+	if err != nil {
+		return nil, err
+	}
 	if closer, ok := opened.(io.Closer); ok {
 		a.closeLater(closer.Close)
 	}
-	return opened, err
+	a.models[name], a.models[opened.Info().Name] = opened, opened
+	return opened, nil
 }
 
 // Router returns the router for the library as it is now.

@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/knack/knack/internal/policy"
@@ -11,19 +12,23 @@ import (
 type Listing struct {
 	Skills   []ListedSkill   `json:"skills"`
 	Problems []skill.Problem `json:"problems"`
+	Model    string          `json:"model"`
 }
 
 // ListedSkill describes a skill.
 type ListedSkill struct {
-	Name        string   `json:"name"`
-	Description string   `json:"description"`
-	Version     string   `json:"version"`
-	Digest      string   `json:"digest"`
-	Path        string   `json:"path"`
-	Published   bool     `json:"published"`
-	Category    string   `json:"category,omitempty"`
-	Tags        []string `json:"tags,omitempty"`
-	Owners      []string `json:"owners,omitempty"`
+	Name        string `json:"name"`
+	Description string `json:"description"`
+	Version     string `json:"version"`
+	Digest      string `json:"digest"`
+	Path        string `json:"path"`
+	Published   bool   `json:"published"`
+	// Evidence is the verdict on these bytes with the configured model: pass, fail or none.
+	Evidence string   `json:"evidence"`
+	HeldOn   string   `json:"held_on,omitempty"` // the older model that it runs on
+	Category string   `json:"category,omitempty"`
+	Tags     []string `json:"tags,omitempty"`
+	Owners   []string `json:"owners,omitempty"`
 }
 
 // List describes the library as it is now.
@@ -32,11 +37,20 @@ func (a *App) List(ctx context.Context) (Listing, error) {
 	if err != nil {
 		return Listing{}, err
 	}
-	listing := Listing{Skills: []ListedSkill{}, Problems: append([]skill.Problem{}, snapshot.Library.Problems...)}
+	evidence, err := a.Store.Evidence(ctx, a.Settings.Model)
+	if err != nil {
+		return Listing{}, err
+	}
+	holds, err := a.Store.Holds(ctx, a.Settings.Model)
+	if err != nil {
+		return Listing{}, err
+	}
+	listing := Listing{Model: a.Settings.Model, Skills: []ListedSkill{}, Problems: append([]skill.Problem{}, snapshot.Library.Problems...)}
 	for _, s := range snapshot.Library.Skills {
 		listing.Skills = append(listing.Skills, ListedSkill{
 			Name: s.Name, Description: s.Description, Version: s.Version, Digest: s.Digest, Path: s.Path,
 			Published: snapshot.Published(s), Category: s.Category, Tags: s.Tags, Owners: s.Owners,
+			Evidence: cmp.Or(evidence[s.Digest].Verdict, "none"), HeldOn: holds[s.Name],
 		})
 		listing.Problems = append(listing.Problems, policy.Problems(s, toolNames(a.hostTools)...)...)
 	}

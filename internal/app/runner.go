@@ -32,7 +32,7 @@ func (a *App) Runner(ctx context.Context) (*run.Runner, error) {
 	}
 	var err error
 	a.runner, err = run.New(run.Config{
-		Store: a.Store, Registry: a.Registry, Policy: a.Policy, Model: a.Model,
+		Store: a.Store, Registry: a.Registry, Policy: a.Policy, Model: a.Model, OpenModel: a.OpenModel,
 		Prices: a.Settings.Prices, Limits: a.Settings.Limits,
 		Tools:  slices.Concat(files.Tools(), []tool.Tool{shell.Tool(a.Sandbox)}, web.Tools(a.Settings.Web), []tool.Tool{report.Tool()}, privileged),
 		Places: a.places(), Secrets: &a.secrets, Remember: a.remember,

@@ -2,6 +2,8 @@ package cli
 
 import (
 	"github.com/spf13/cobra"
+
+	"github.com/knack/knack/internal/app"
 )
 
 func init() { register(doctorCommand) }
@@ -11,13 +13,9 @@ func doctorCommand(in *invocation) *cobra.Command {
 		Use:   "doctor",
 		Short: "Check the model, the sandbox, the router and the skills on this machine",
 		Args:  cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			a, err := in.open(cmd.Context(), withPersonalSkills)
-			if err != nil {
-				return err
-			}
+		RunE: in.withApp(func(cmd *cobra.Command, a *app.App, _ []string) error {
 			health := a.Diagnose(cmd.Context())
-			err = in.show(health, func() {
+			err := in.show(health, func() {
 				var rows [][]string
 				for _, check := range health.Checks {
 					rows = append(rows, []string{check.Name, check.Status, check.Detail})
@@ -28,6 +26,6 @@ func doctorCommand(in *invocation) *cobra.Command {
 				err = exitError{code: exitFailed}
 			}
 			return err
-		},
+		}, withPersonalSkills),
 	}
 }

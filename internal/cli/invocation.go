@@ -84,6 +84,17 @@ func (in *invocation) open(ctx context.Context, adjustments ...func(*app.Options
 	return in.app, badInput(err)
 }
 
+// withApp makes a command's RunE of a function that needs the App.
+func (in *invocation) withApp(run func(*cobra.Command, *app.App, []string) error, adjustments ...func(*app.Options)) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		a, err := in.open(cmd.Context(), adjustments...)
+		if err != nil {
+			return err
+		}
+		return run(cmd, a, args)
+	}
+}
+
 func (in *invocation) close() error {
 	if in.app == nil {
 		return nil

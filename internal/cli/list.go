@@ -15,28 +15,27 @@ func listCommand(in *invocation) *cobra.Command {
 		Use:   "list",
 		Short: "Show the skills, and the problems in their files",
 		Args:  cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			a, err := in.open(cmd.Context(), withPersonalSkills)
-			if err != nil {
-				return err
-			}
+		RunE: in.withApp(func(cmd *cobra.Command, a *app.App, _ []string) error {
 			listing, err := a.List(cmd.Context())
 			if err != nil {
 				return err
 			}
 			return in.show(listing, func() { in.printListing(listing) })
-		},
+		}, withPersonalSkills),
 	}
 }
 
 func (in *invocation) printListing(listing app.Listing) {
-	rows := [][]string{{"NAME", "VERSION", "STATE", "DESCRIPTION"}}
+	rows := [][]string{{"NAME", "VERSION", "STATE", "EVIDENCE", "DESCRIPTION"}}
 	for _, s := range listing.Skills {
 		state := "unpublished"
 		if s.Published {
 			state = "published"
 		}
-		rows = append(rows, []string{s.Name, cmp.Or(oneLine(s.Version, 20), "-"), state, oneLine(s.Description, 80)})
+		if s.HeldOn != "" {
+			s.Evidence += ", held on " + s.HeldOn
+		}
+		rows = append(rows, []string{s.Name, cmp.Or(oneLine(s.Version, 20), "-"), state, s.Evidence, oneLine(s.Description, 70)})
 	}
 	in.table(rows)
 	if len(listing.Problems) > 0 {
@@ -45,5 +44,5 @@ func (in *invocation) printListing(listing app.Listing) {
 	for _, problem := range listing.Problems {
 		in.printf("%s\n", problem)
 	}
-	in.printf("\n%s, %s\n", count(len(listing.Skills), "skill"), count(len(listing.Problems), "problem"))
+	in.printf("\n%s, %s. The evidence is that on %s.\n", count(len(listing.Skills), "skill"), count(len(listing.Problems), "problem"), listing.Model)
 }

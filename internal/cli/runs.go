@@ -23,22 +23,18 @@ func runsListCommand(in *invocation) *cobra.Command {
 		Use:   "list",
 		Short: "List runs, newest first",
 		Args:  cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			a, err := in.open(cmd.Context())
-			if err != nil {
-				return err
-			}
+		RunE: in.withApp(func(cmd *cobra.Command, a *app.App, _ []string) error {
 			page, err := a.Runs(cmd.Context(), query)
 			if err != nil {
 				return err
 			}
 			return in.show(page, func() { in.printRuns(page) })
-		},
+		}),
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&query.Session, "session", "", "only the runs of this conversation")
 	flags.StringVar(&query.Skill, "skill", "", "only the runs that used this skill")
-	flags.StringVar(&query.Kind, "kind", "", "only runs of this kind, such as chat or eval")
+	flags.StringVar(&query.Kind, "kind", "", "only runs of this kind: chat, or eval for trials, which are otherwise left out")
 	flags.StringVar(&query.Before, "before", "", "only the runs before the one with this `ID`")
 	flags.IntVar(&query.Limit, "limit", app.DefaultPageSize, "the most runs to show")
 	return cmd
@@ -66,17 +62,13 @@ func runsShowCommand(in *invocation) *cobra.Command {
 		Use:   "show ID",
 		Short: "Show a run with its events",
 		Args:  cobra.ExactArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			a, err := in.open(cmd.Context())
-			if err != nil {
-				return err
-			}
+		RunE: in.withApp(func(cmd *cobra.Command, a *app.App, args []string) error {
 			record, err := a.RunRecord(cmd.Context(), args[0])
 			if err != nil {
 				return err
 			}
 			return in.show(record, func() { in.printRecord(record) })
-		},
+		}),
 	}
 }
 

@@ -4,6 +4,7 @@ package registry
 import (
 	"context"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"sync"
 	"time"
@@ -42,6 +43,16 @@ func New(folders []string, routing route.Options) *Registry {
 
 // Folders returns the folders that live skills are read from.
 func (r *Registry) Folders() []string { return r.roots }
+
+// FolderOf returns the folder that a skill was read from, or "" if it came from none.
+func (r *Registry) FolderOf(s *skill.Skill) string {
+	for _, root := range r.roots {
+		if inner, err := filepath.Rel(root, s.Path); err == nil && filepath.IsLocal(inner) && s != bundled().Find(s.Name) {
+			return root
+		}
+	}
+	return ""
+}
 
 // Snapshot returns the library as it is now.
 func (r *Registry) Snapshot(_ context.Context) (*Snapshot, error) {

@@ -2,6 +2,7 @@ package registry
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"slices"
@@ -95,6 +96,16 @@ func (s *Snapshot) Without(name string) *Snapshot {
 		absent:  append(slices.Clone(s.absent), name),
 		routers: s.routers,
 	}
+}
+
+// Digest identifies the skills that are routed to, and their routing examples.
+func (s *Snapshot) Digest() string {
+	hash := sha256.New()
+	for _, sk := range s.Library.Skills {
+		fmt.Fprintln(hash, sk.Name, sk.Digest)
+	}
+	fmt.Fprintf(hash, "%q %q", s.Library.Examples, s.Library.None)
+	return fmt.Sprintf("sha256:%x", hash.Sum(nil))
 }
 
 func byName(a, b *skill.Skill) int { return strings.Compare(a.Name, b.Name) }

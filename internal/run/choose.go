@@ -42,7 +42,8 @@ func (t *turn) findBinding(ctx context.Context) (*binding, error) {
 		}
 		ref, arguments = match[2], match[3]
 		// "/tmp is full" and "$HOME is unset" are requests like any other.
-		if name, _, pinned := strings.Cut(ref, "@"); !pinned && t.find(name) == nil {
+		// So is a baseline's call for the skill that it lacks.
+		if name, _, pinned := strings.Cut(ref, "@"); (!pinned || t.req.Kind == Eval) && t.find(name) == nil {
 			return nil, nil
 		}
 	}
@@ -50,7 +51,7 @@ func (t *turn) findBinding(ctx context.Context) (*binding, error) {
 	if err != nil {
 		return nil, err
 	}
-	if found.ModelOnly {
+	if found.ModelOnly && t.req.Kind != Eval {
 		return nil, badRequest("%s sets user-invocable: false, so only the model can load it", found.Name)
 	}
 	return &binding{skill: found, ref: ref, arguments: strings.TrimSpace(arguments)}, nil
@@ -93,7 +94,7 @@ func (t *turn) chooseSkills(ctx context.Context) error {
 
 	if b := t.binding; b != nil {
 		t.boundary.Bind(b.skill)
-		return t.activate(b.skill, event.Skill{Via: event.Bound, Ref: b.ref, Arguments: b.arguments})
+		return t.activate(ctx, b.skill, event.Skill{Via: event.Bound, Ref: b.ref, Arguments: b.arguments})
 	}
 	for _, name := range t.decision.Skills {
 		chosen, use := t.find(name), event.Skill{Via: event.Preloaded}
@@ -104,7 +105,7 @@ func (t *turn) chooseSkills(ctx context.Context) error {
 		} else {
 			t.boundary.Load(chosen)
 		}
-		if err := t.activate(chosen, use); err != nil {
+		if err := t.activate(ctx, chosen, use); err != nil {
 			return err
 		}
 	}
@@ -149,7 +150,10 @@ func (t *turn) route(ctx context.Context, earlier map[string]earlierSkill) error
 
 // activate gives the model a skill's instructions and files. The boundary must
 // know of the skill already.
-func (t *turn) activate(s *skill.Skill, use event.Skill) error {
+func (t *turn) activate(ctx context.Context, s *skill.Skill, use event.Skill) error {
+	if err := t.honourHold(ctx, s); err != nil {
+		return err
+	}
 	dir, err := t.runner.Places.copyOf(s)
 	if err != nil {
 		return fmt.Errorf("copy the skill %s: %w", s.Name, err)

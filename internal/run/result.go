@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -55,6 +56,8 @@ func (r *Result) apply(e event.Event) bool {
 				break
 			}
 		}
+	case event.Notice:
+		r.Model = cmp.Or(e.Model, r.Model)
 	case event.Ended:
 		r.Status, r.Error = e.Status, e.Text
 	default:

@@ -31,11 +31,13 @@ type Config struct {
 	Registry *registry.Registry
 	Policy   *policy.Policy
 	Model    model.Model
-	Prices   map[string]model.Price // by PROVIDER/NAME
-	Limits   agent.Limits
-	Tools    []tool.Tool // all but the skill tools, which the runner adds
-	Places   Places
-	Secrets  *Redactor
+	// OpenModel opens the older model that a skill is held on.
+	OpenModel func(name string) (model.Model, error)
+	Prices    map[string]model.Price // by PROVIDER/NAME
+	Limits    agent.Limits
+	Tools     []tool.Tool // all but the skill tools, which the runner adds
+	Places    Places
+	Secrets   *Redactor
 	// Remember stores a person's answer of "always". It may be nil.
 	Remember func(skill string, rules []string) error
 }
@@ -84,8 +86,11 @@ type File struct {
 	Content io.Reader
 }
 
-// Chat is the kind of a run that a person asked for.
-const Chat = "chat"
+// The kinds of run.
+const (
+	Chat = "chat" // a person asked for it
+	Eval = "eval" // a turn of a trial
+)
 
 // Run answers a request. The error is nil only if the run completed. Once a run
 // has begun its Result has an ID, and says how it ended, whatever the error.
@@ -96,7 +101,8 @@ func (r *Runner) Run(ctx context.Context, req Request) (Result, error) {
 	}
 	ending := agent.Ending{Status: event.Failed}
 	if ending.Err = t.chooseSkills(ctx); ending.Err == nil {
-		ending = t.loop().Run(withTurn(ctx, t), t.prompt)
+		t.agent = t.loop()
+		ending = t.agent.Run(withTurn(ctx, t), t.prompt)
 	} else if ctx.Err() != nil {
 		ending.Status = event.Cancelled
 	}

@@ -47,7 +47,7 @@ func loadSkill(ctx context.Context, in loadArguments) (string, error) {
 		return "", fmt.Errorf("%d skills are loaded, which is the limit; work with those", maxActiveSkills)
 	}
 	t.boundary.Load(found)
-	if err := t.activate(found, event.Skill{Via: event.Loaded}); err != nil {
+	if err := t.activate(ctx, found, event.Skill{Via: event.Loaded}); err != nil {
 		return "", err
 	}
 	return fmt.Sprintf("Loaded %s. Follow its instructions above.", name), nil

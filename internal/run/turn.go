@@ -24,6 +24,10 @@ type turn struct {
 	place  scope.Scope // the workspace and what is protected in it
 	prompt string      // the request as the model reads it
 
+	agent *agent.Loop // nil until the first skills are chosen
+	// modelIsFixed is set when the request named a model, or a hold has moved the turn.
+	modelIsFixed bool
+
 	binding  *binding
 	decision route.Decision
 	boundary *policy.Turn
@@ -42,6 +46,7 @@ func turnOf(ctx context.Context) *turn { return ctx.Value(turnKey{}).(*turn) }
 
 // newTurn does everything that can refuse a request, and then begins its record.
 func (r *Runner) newTurn(ctx context.Context, req Request) (t *turn, err error) {
+	modelIsFixed := req.Model != nil
 	req.Model = cmp.Or(req.Model, r.Model)
 	req.Limits = req.Limits.Or(r.Limits)
 	if err := r.check(req); err != nil {
@@ -53,7 +58,7 @@ func (r *Runner) newTurn(ctx context.Context, req Request) (t *turn, err error) 
 			return nil, err
 		}
 	}
-	t = &turn{runner: r, req: req}
+	t = &turn{runner: r, req: req, modelIsFixed: modelIsFixed}
 	if t.binding, err = t.findBinding(ctx); err != nil {
 		return nil, err
 	}

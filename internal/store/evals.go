@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"time"
 )
@@ -15,21 +16,20 @@ type Eval struct {
 	Model          string `db:"model"           json:"model"`
 	SettingsDigest string `db:"settings_digest" json:"settings_digest"`
 	Verdict        string `db:"verdict"         json:"verdict"`
-	Effect         string `db:"effect"          json:"effect"`
-	// The verdict on each half of the skill's own suite; empty if this evaluation did not settle it.
-	CasesVerdict    string `db:"cases_verdict"    json:"-"`
-	TriggersVerdict string `db:"triggers_verdict" json:"-"`
-	CreatedAt       int64  `db:"created_at"       json:"created_at"`
+	Effect         string `db:"effect"          json:"effect"` // empty if not measured
+	// Evidence says that the skill's own whole suite gave a pass or a fail.
+	Evidence  bool  `db:"evidence" json:"evidence"`
+	CreatedAt int64 `db:"created_at"       json:"created_at"`
 }
 
 const evalColumns = `id, skill, version, digest, suite_digest, model, settings_digest, verdict, effect,
-	cases_verdict, triggers_verdict, created_at`
+	evidence, created_at`
 
 // AddEval records an evaluation with its report, which is JSON.
 func (t *Tx) AddEval(e Eval, report string) error {
-	_, err := t.exec(`INSERT INTO evals (`+evalColumns+`, report) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)`,
+	_, err := t.exec(`INSERT INTO evals (`+evalColumns+`, report) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)`,
 		e.ID, e.Skill, e.Version, e.Digest, e.SuiteDigest, e.Model, e.SettingsDigest, e.Verdict, e.Effect,
-		e.CasesVerdict, e.TriggersVerdict, e.CreatedAt, report)
+		e.Evidence, e.CreatedAt, report)
 	return err
 }
 
@@ -55,6 +55,19 @@ func (s *Store) Evals(ctx context.Context, q EvalQuery) (evals []Eval, err error
 	})
 	err = s.reader.SelectContext(ctx, &evals, `SELECT `+evalColumns+` FROM evals WHERE `+where+` ORDER BY id DESC LIMIT $1`, args...)
 	return evals, err
+}
+
+// Evidence returns, by skill digest, the latest evaluation on a model that stands
+// as evidence. Its Effect is the latest that was measured.
+func (s *Store) Evidence(ctx context.Context, model string) (map[string]Eval, error) {
+	var evals []Eval
+	err := s.reader.SelectContext(ctx, &evals, `SELECT `+evalColumns+` FROM evals WHERE model = $1 AND evidence ORDER BY id`, model)
+	latest := map[string]Eval{}
+	for _, e := range evals {
+		e.Effect = cmp.Or(e.Effect, latest[e.Digest].Effect)
+		latest[e.Digest] = e
+	}
+	return latest, err
 }
 
 // EvalTrial is a finished trial.

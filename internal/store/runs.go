@@ -83,6 +83,7 @@ func (s *Store) Run(ctx context.Context, id string) (Run, error) {
 // RunQuery selects runs. An empty field selects all.
 type RunQuery struct {
 	Kind    string
+	NotKind string
 	Session string
 	Caller  string
 	Skill   string
@@ -94,6 +95,7 @@ type RunQuery struct {
 func (s *Store) Runs(ctx context.Context, q RunQuery) ([]Run, error) {
 	where, args := filtered(q.Limit, []filter{
 		{"kind = $%d", q.Kind},
+		{"kind <> $%d", q.NotKind},
 		{"session_id = $%d", q.Session},
 		{"caller = $%d", q.Caller},
 		{"id IN (SELECT run_id FROM run_skills WHERE name = $%d)", q.Skill},

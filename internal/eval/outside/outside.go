@@ -65,6 +65,18 @@ func (a *Agent) AllowReading(path string) (string, error) {
 	return path, err
 }
 
+// Identity returns what decides the agent's behaviour, as far as that can be
+// seen: its settings, and the size and time of each file that it was given.
+func (a *Agent) Identity() any {
+	parts := []any{a, a.Env}
+	for _, path := range a.Readable {
+		if info, err := os.Stat(path); err == nil && !info.IsDir() {
+			parts = append(parts, info.Size(), info.ModTime())
+		}
+	}
+	return parts
+}
+
 // Job is one trial for an agent.
 type Job struct {
 	Sandbox   *sandbox.Sandbox

@@ -18,8 +18,7 @@ CREATE TABLE evals (
     settings_digest  TEXT NOT NULL,
     verdict          TEXT NOT NULL,
     effect           TEXT NOT NULL,
-    cases_verdict    TEXT NOT NULL,
-    triggers_verdict TEXT NOT NULL,
+    evidence         BOOLEAN NOT NULL,
     created_at       BIGINT NOT NULL,
     report           TEXT NOT NULL
 );

@@ -1,0 +1,79 @@
+package cli
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/knack/knack/internal/app"
+	"github.com/knack/knack/internal/store"
+)
+
+func evalListCommand(in *invocation) *cobra.Command {
+	var query store.EvalQuery
+	cmd := &cobra.Command{
+		Use:   "list",
+		Short: "List stored evaluations, newest first",
+		Args:  cobra.NoArgs,
+		RunE: in.withApp(func(cmd *cobra.Command, a *app.App, _ []string) error {
+			evals, err := a.Store.Evals(cmd.Context(), query)
+			if err != nil {
+				return err
+			}
+			return in.show(map[string]any{"evals": append([]store.Eval{}, evals...)}, func() {
+				rows := [][]string{{"ID", "WHEN", "SKILL", "MODEL", "VERDICT", "EFFECT"}}
+				for _, e := range evals {
+					rows = append(rows, []string{e.ID, time.UnixMicro(e.CreatedAt).Format(time.DateTime), e.Skill, oneLine(e.Model, 50), e.Verdict, e.Effect})
+				}
+				in.table(rows)
+			})
+		}),
+	}
+	cmd.Flags().StringVar(&query.Skill, "skill", "", "only those of this skill")
+	cmd.Flags().StringVar(&query.Before, "before", "", "only those before the one with this `ID`")
+	cmd.Flags().IntVar(&query.Limit, "limit", app.DefaultPageSize, "the most to show")
+	return cmd
+}
+
+func evalShowCommand(in *invocation) *cobra.Command {
+	var outputs reportFlags
+	cmd := &cobra.Command{
+		Use:   "show ID",
+		Short: "Show a stored evaluation",
+		Args:  cobra.ExactArgs(1),
+		RunE: in.withApp(func(cmd *cobra.Command, a *app.App, args []string) error {
+			report, err := a.EvalReport(cmd.Context(), args[0])
+			if err != nil {
+				return err
+			}
+			return in.showReport(report, outputs)
+		}),
+	}
+	outputs.add(cmd)
+	return cmd
+}
+
+func evalReleaseCommand(in *invocation) *cobra.Command {
+	return &cobra.Command{
+		Use:   "release SKILL",
+		Short: "Let a held skill run on the configured model, although it has not passed there",
+		Args:  cobra.ExactArgs(1),
+		RunE: in.withApp(func(_ *cobra.Command, a *app.App, args []string) error {
+			var held bool
+			err := a.Store.Write(func(tx *store.Tx) (err error) {
+				held, err = tx.DeleteHold(a.Settings.Model, args[0])
+				return err
+			})
+			if err != nil {
+				return err
+			}
+			if !held {
+				return badInput(fmt.Errorf("%s is not held back from %s", args[0], a.Settings.Model))
+			}
+			return in.show(map[string]string{"skill": args[0], "model": a.Settings.Model}, func() {
+				in.printf("%s now runs on %s.\n", args[0], a.Settings.Model)
+			})
+		}),
+	}
+}

@@ -1,0 +1,193 @@
+package eval
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/knack/knack/internal/eval/grade"
+	"github.com/knack/knack/internal/eval/stats"
+	"github.com/knack/knack/model"
+)
+
+// Report is the result of an evaluation.
+type Report struct {
+	ID             string `json:"id"`
+	Skill          string `json:"skill"`
+	Version        string `json:"version"`
+	Digest         string `json:"digest"`
+	SuiteDigest    string `json:"suite_digest"`
+	Model          string `json:"model"`
+	SettingsDigest string `json:"settings_digest"`
+	// Against is the version in the Without arm, if that arm has one.
+	Against string `json:"against,omitempty"`
+
+	Verdict   stats.Verdict `json:"verdict"`
+	Reasons   []string      `json:"reasons"` // why it is no pass
+	Threshold float64       `json:"threshold"`
+	With      Arm           `json:"with"`
+	Without   Arm           `json:"without"`
+	Lift      stats.Lift    `json:"lift"`
+	Cases     []Case        `json:"cases"`
+	Triggers  Triggers      `json:"triggers"`
+
+	StoppedEarly bool     `json:"stopped_early"`
+	Reused       int      `json:"reused"` // trials that were on record already
+	Millis       int64    `json:"millis"`
+	Notes        []string `json:"notes,omitempty"`
+}
+
+// Arm sums up the trials of one side.
+type Arm struct {
+	stats.Count
+	Rate     float64        `json:"rate"`
+	Interval stats.Interval `json:"interval"`
+	// PassAtK is the chance that one of K trials of a case passes, and PassAllK that all do.
+	K        int         `json:"k"`
+	PassAtK  float64     `json:"pass_at_k"`
+	PassAllK float64     `json:"pass_all_k"`
+	Usage    model.Usage `json:"usage"`
+	Judging  model.Usage `json:"judge_usage"`
+	Millis   int64       `json:"millis"`
+}
+
+// Case is one case's trials in the two arms.
+type Case struct {
+	Name    string        `json:"name"`
+	Verdict stats.Verdict `json:"verdict"` // on its own pass rate
+	With    Side          `json:"with"`
+	Without Side          `json:"without"`
+}
+
+// Side is the trials of one case in one arm.
+type Side struct {
+	stats.Count
+	Trials []Trial `json:"trials"`
+}
+
+// Reason returns why the first trial with an outcome had it.
+func (s Side) Reason(outcome grade.Outcome) string {
+	for _, t := range s.Trials {
+		if t.Outcome == outcome {
+			return t.Reason
+		}
+	}
+	return ""
+}
+
+func sideOf(all []*series, i int) Side {
+	if i >= len(all) {
+		return Side{Trials: []Trial{}}
+	}
+	return Side{all[i].count(), all[i].finished()}
+}
+
+func (v *evaluation) pairs() []stats.Pair {
+	pairs := make([]stats.Pair, len(v.with))
+	for i := range pairs {
+		if pairs[i].With = v.with[i].count(); len(v.without) > 0 {
+			pairs[i].Without = v.without[i].count()
+		}
+	}
+	return pairs
+}
+
+// mostK keeps pass@k informative: at k equal to the number of trials it is only ever 0 or 1.
+const mostK = 3
+
+func armOf(all []*series) Arm {
+	a := Arm{K: mostK}
+	var graded []stats.Count
+	for _, s := range all {
+		c := s.count()
+		if a.Count = a.Add(c); c.Graded() > 0 {
+			graded, a.K = append(graded, c), min(a.K, c.Graded())
+		}
+		for _, t := range s.trials {
+			a.Usage, a.Judging, a.Millis = a.Usage.Add(t.Usage), a.Judging.Add(t.Judging), a.Millis+t.Millis
+		}
+	}
+	for _, c := range graded {
+		a.PassAtK, a.PassAllK = a.PassAtK+c.PassAt(a.K), a.PassAllK+c.PassAll(a.K)
+	}
+	cases := float64(max(len(graded), 1))
+	a.PassAtK, a.PassAllK, a.Rate, a.Interval = a.PassAtK/cases, a.PassAllK/cases, a.Count.Rate(), a.Count.Interval()
+	return a
+}
+
+func (v *evaluation) conclude() {
+	r, pairs := v.report, v.pairs()
+	r.With, r.Without, r.Lift = armOf(v.with), armOf(v.without), stats.Compare(pairs, r.StoppedEarly)
+	if v.Against != nil {
+		r.Against = v.Against.Name + "@" + cmp.Or(v.Against.Version, v.Against.Digest)
+	}
+	r.Cases, r.Reasons = []Case{}, []string{}
+	for i, c := range v.suite.Cases {
+		alone := stats.Decide([]stats.Pair{{With: pairs[i].With}}, r.Threshold, false)
+		r.Cases = append(r.Cases, Case{c.Name, alone, sideOf(v.with, i), sideOf(v.without, i)})
+	}
+	var cases stats.Verdict
+	if len(pairs) > 0 {
+		cases = stats.Decide(pairs, r.Threshold, r.StoppedEarly)
+	}
+	r.Triggers = v.judgeTriggers()
+	r.Verdict = stats.All(cases, r.Triggers.Verdict)
+	r.explain(cases)
+}
+
+func (r *Report) explain(cases stats.Verdict) {
+	say := func(holds bool, format string, args ...any) {
+		if holds {
+			r.Reasons = append(r.Reasons, fmt.Sprintf(format, args...))
+		}
+	}
+	say(cases == "" && r.Triggers.Verdict == "", "nothing ran: the suite is empty, and `knack eval init` drafts one")
+	say(cases == stats.Fail && r.With.Rate < r.Threshold, "%.0f%% of trials passed, and the threshold is %.0f%%", 100*r.With.Rate, 100*r.Threshold)
+	say(cases == stats.Fail && r.Lift.Effect.Harms(), "the skill %s", r.Lift.Effect)
+	say(cases == stats.Inconclusive, "%d trials errored, which could change the verdict: %s", r.With.Errored+r.Without.Errored, r.firstError())
+	say(r.Triggers.Verdict == stats.Fail, "%d of %d trigger queries went wrong", r.Triggers.Failed, len(r.Triggers.Queries))
+	say(r.Triggers.Verdict == stats.Inconclusive, "trigger queries errored, which could change the verdict: %s", r.firstError())
+}
+
+func (r *Report) firstError() (reason string) {
+	for _, c := range r.Cases {
+		reason = cmp.Or(reason, c.With.Reason(grade.Errored), c.Without.Reason(grade.Errored))
+	}
+	for _, q := range r.Triggers.Queries {
+		reason = cmp.Or(reason, q.Reason(grade.Errored))
+	}
+	return reason
+}
+
+// Baseline names the second arm.
+func (r *Report) Baseline() string { return cmp.Or(r.Against, "without") }
+
+// LiftInWords states the lift for a person.
+func (r *Report) LiftInWords() string {
+	words := string(r.Lift.Effect)
+	switch {
+	case r.Lift.Effect == stats.Unmeasured:
+		return words
+	case r.Lift.Effect != stats.NoEffect:
+	case r.Lift.Interval[1]-r.Lift.Interval[0] > 0.6 && r.Lift.Value != 0:
+		words += ": too few trials to tell"
+	case r.Against == "":
+		words += ": consider removing it"
+	}
+	return fmt.Sprintf("%s (%s)", words, InPoints(r.Lift))
+}
+
+// InPoints writes a lift and its interval in percentage points.
+func InPoints(lift stats.Lift) string {
+	return fmt.Sprintf("%+.0f points, 95%% interval %+.0f to %+.0f", 100*lift.Value, 100*lift.Interval[0], 100*lift.Interval[1])
+}
+
+// StepsWith returns the steps of every trial that had the skill.
+func (r *Report) StepsWith() (trials [][]grade.Step) {
+	for _, c := range r.Cases {
+		for _, t := range c.With.Trials {
+			trials = append(trials, slices.Clip(t.Steps))
+		}
+	}
+	return trials
+}
