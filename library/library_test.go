@@ -7,6 +7,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/knack/knack/internal/eval/suite"
+	"github.com/knack/knack/internal/lint"
 	"github.com/knack/knack/library"
 	"github.com/knack/knack/route"
 	"github.com/knack/knack/skill"
@@ -20,6 +22,11 @@ func TestBundledSkillsAreComplete(t *testing.T) {
 		require.NotNil(t, s, name)
 		changelog, _ := s.File("CHANGELOG.md")
 		require.Contains(t, changelog.Data, "## "+s.Version+"\n", name)
+		own, err := suite.Read(s)
+		require.NoError(t, err)
+		require.NotEmpty(t, own.Cases, name)
+		require.NotEmpty(t, own.Triggers, name)
+		require.Empty(t, lint.Check(s, bundled, lint.Options{}), name)
 		for _, other := range s.Composes {
 			require.NotNil(t, bundled.Find(other), "%s composes %s", name, other)
 		}
@@ -39,7 +46,6 @@ func TestAReportIsAPDFOnlyWhenOneIsAskedFor(t *testing.T) {
 		require.NoError(t, err)
 		require.NotContains(t, decision.Skills, "report-pdf", request)
 		require.Contains(t, []string{"company-research", "report-html"}, decision.Candidates[0].Name, request)
-		t.Log(request, decision)
 	}
 	decision, err := router.Route(t.Context(), route.Request{Text: "I want that as a PDF"})
 	require.NoError(t, err)

@@ -16,7 +16,7 @@ from scipy.optimize import minimize
 Floats = NDArray[np.float64]
 SHORTLIST = 24
 # The last signals carry what an author said outright, so they are set and not fitted.
-STATED = np.array([12.0, -4.0, -4.0, -20.0])
+STATED = np.array([12.0, -4.0, -3.0, -20.0])
 STATED_CONTEXT = np.array([-3.0])
 PRELOAD = 0.7
 

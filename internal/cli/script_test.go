@@ -1,7 +1,10 @@
 package cli_test
 
 import (
+	"bytes"
 	"errors"
+	"io"
+	"net/http"
 	"net/http/httptest"
 	"os"
 	"os/exec"
@@ -11,6 +14,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
 	"github.com/tidwall/gjson"
@@ -34,7 +38,7 @@ func TestScripts(t *testing.T) {
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"model": serveModel, "exits": exits, "json": checkJSON, "keep": keepJSON,
+			"model": serveModel, "exits": exits, "json": checkJSON, "keep": keepJSON, "replace": replace,
 		},
 	})
 }
@@ -47,26 +51,35 @@ type rule struct {
 	Call   string
 	Args   map[string]any
 	Refuse bool
+	// Every, if set, makes the rule match only every so many of its requests.
+	Every int32
+	Busy  bool // answer 429, with a wait too long to sit out
+	Sleep time.Duration
+
+	seen atomic.Int32
 }
 
-// serveModel is "model FILE": it serves a script on loopback, and points knack at it.
-// The file $WORK/calls holds the number of requests so far.
+// serveModel is "model FILE...": it serves scripts on loopback, and points knack
+// at the first. Each is the model compat/NAME, where its file is NAME.yaml.
 func serveModel(ts *testscript.TestScript, _ bool, args []string) {
-	var rules []rule
-	ts.Check(yamlfile.Decode(args[0], []byte(ts.ReadFile(args[0])), &rules))
-	var calls atomic.Int32
-	counter := ts.MkAbs("calls")
-	ts.Check(os.WriteFile(counter, []byte("0\n"), 0o600))
-	server := httptest.NewServer(modeltest.Handler(modeltest.New(modeltest.Func(func(req model.Request) modeltest.Step {
-		_ = os.WriteFile(counter, []byte(strconv.Itoa(int(calls.Add(1)))+"\n"), 0o600)
-		return answer(rules, req)
-	}))))
+	handlers := map[string]http.Handler{}
+	for _, file := range args {
+		var rules []*rule
+		ts.Check(yamlfile.Decode(file, []byte(ts.ReadFile(file)), &rules))
+		step := modeltest.Func(func(req model.Request) modeltest.Step { return answer(rules, req) })
+		handlers[strings.TrimSuffix(file, ".yaml")] = modeltest.Handler(modeltest.New(step))
+	}
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		r.Body = io.NopCloser(bytes.NewReader(body))
+		handlers[gjson.GetBytes(body, "model").String()].ServeHTTP(w, r)
+	}))
 	ts.Defer(server.Close)
-	ts.Setenv("KNACK_MODEL", "compat/scripted")
+	ts.Setenv("KNACK_MODEL", "compat/"+strings.TrimSuffix(args[0], ".yaml"))
 	ts.Setenv("KNACK_BASE_URL", server.URL)
 }
 
-func answer(rules []rule, req model.Request) modeltest.Step {
+func answer(rules []*rule, req model.Request) modeltest.Step {
 	texts := []string{req.System}
 	for _, m := range req.Messages {
 		texts = append(texts, m.Text)
@@ -75,6 +88,11 @@ func answer(rules []rule, req model.Request) modeltest.Step {
 	for _, r := range rules {
 		switch {
 		case !matches(r.Prompt, strings.Join(texts, "\n")) || !matches(r.Last, texts[len(texts)-1]):
+		case r.Every > 0 && r.seen.Add(1)%r.Every != 0:
+		case r.Sleep > 0:
+			time.Sleep(r.Sleep)
+		case r.Busy:
+			return modeltest.Fail(&model.Error{Kind: model.Transient, RetryAfter: time.Hour, Err: errors.New("busy")})
 		case r.Refuse:
 			return modeltest.Fail(errors.New("out of order"))
 		case r.Call != "":
@@ -107,4 +125,13 @@ func checkJSON(ts *testscript.TestScript, negated bool, args []string) {
 // keepJSON is "keep VARIABLE PATH".
 func keepJSON(ts *testscript.TestScript, _ bool, args []string) {
 	ts.Setenv(args[0], gjson.Get(ts.ReadFile("stdout"), args[1]).String())
+}
+
+// replace is "replace FILE OLD NEW".
+func replace(ts *testscript.TestScript, _ bool, args []string) {
+	text := ts.ReadFile(args[0])
+	if !strings.Contains(text, args[1]) {
+		ts.Fatalf("%s lacks %q", args[0], args[1])
+	}
+	ts.Check(os.WriteFile(ts.MkAbs(args[0]), []byte(strings.ReplaceAll(text, args[1], args[2])), 0o600))
 }

@@ -20,13 +20,17 @@ func Accept(folder, name string, requests []string) error {
 	if err != nil {
 		return err
 	}
-	place, examples := scope.Scope{Workspace: folder}, map[string][]string{}
+	var examples map[string][]string
+	place := scope.Scope{Workspace: folder}
 	data, err := place.ReadFile(file)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	if err := yamlfile.Decode(filepath.Join(folder, file), data, &examples); err != nil {
 		return err
+	}
+	if examples == nil {
+		examples = map[string][]string{}
 	}
 	examples[name] = append(examples[name], distinct(requests, examples[name])...)
 	if data, err = json.MarshalIndent(examples, "", "  "); err != nil {

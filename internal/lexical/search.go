@@ -6,8 +6,6 @@ import (
 	"slices"
 )
 
-const rareEnoughToSpell = 0.45
-
 // Hit is a document, by its place in the indexed list, and its score.
 type Hit struct {
 	Doc   int
@@ -33,13 +31,7 @@ func (ix *Index) Search(query string, limit int) []Hit {
 // every word is rare, and prominent in the document, scores about 2.
 func (ix *Index) Score(scores []float32, query []Word) {
 	var terms bag
-	terms.addPairsAndStems(query, len(query))
-	for i, word := range query {
-		// A common word has been matched well enough by its stem.
-		if word.character || !word.Stop && ix.Rarity(word.Term) > rareEnoughToSpell {
-			terms[spellings] = appendSpellings(terms[spellings], query, i)
-		}
-	}
+	terms.add(query, 1, true)
 	type lookup struct {
 		channel int
 		weight  float32

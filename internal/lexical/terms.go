@@ -15,9 +15,9 @@ const (
 )
 
 var channels = [channelCount]struct{ weight, k1, b float32 }{
-	stems:     {weight: 1, k1: 2.6, b: 0.83},
-	pairs:     {weight: 0.36, k1: 2, b: 0.8},
-	spellings: {weight: 0.06, k1: 1.6, b: 0.6},
+	stems:     {weight: 1, k1: 3, b: 0.85},
+	pairs:     {weight: 0.35, k1: 2, b: 0.8},
+	spellings: {weight: 0.07, k1: 1.6, b: 0.6},
 }
 
 const (
@@ -35,32 +35,23 @@ func (b *bag) add(words []Word, weight int, spelled bool) {
 	for c := range b {
 		before[c] = len(b[c])
 	}
-	if spelled {
-		for i := range words {
+	for i, word := range words {
+		if spelled {
 			b[spellings] = appendSpellings(b[spellings], words, i)
 		}
-		b.addPairsAndStems(words, len(words))
-	} else {
-		b.addPairsAndStems(words, maxPairs)
+		if word.Stop {
+			continue
+		}
+		if n := len(b[stems]) - before[stems]; n > 0 && (spelled || n <= maxPairs) {
+			b[pairs] = append(b[pairs], combine(pairs, b[stems][len(b[stems])-1], word.Term))
+		}
+		b[stems] = append(b[stems], word.Term)
 	}
 	for c := range b {
 		added := b[c][before[c]:]
 		for range weight - 1 {
 			b[c] = append(b[c], added...)
 		}
-	}
-}
-
-func (b *bag) addPairsAndStems(words []Word, pairLimit int) {
-	before := len(b[stems])
-	for _, word := range words {
-		if word.Stop {
-			continue
-		}
-		if n := len(b[stems]) - before; n > 0 && n <= pairLimit {
-			b[pairs] = append(b[pairs], combine(pairs, b[stems][len(b[stems])-1], word.Term))
-		}
-		b[stems] = append(b[stems], word.Term)
 	}
 }
 

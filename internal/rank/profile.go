@@ -24,9 +24,10 @@ var (
 		`|(?:not|never) (?:for|when|intended|meant|suitable)|(?:does not|doesn['’]t) (?:cover|handle|apply)|except (?:for|when)` +
 		`|(?:skip|avoid|refuse)(?: it| this| this skill)? (?:for|when|if))\b|^not\b|不适用于?|不適用於?|不要?用于|不要?用於`)
 	// restriction starts a clause about the one case that a skill is for.
-	restriction = regexp.MustCompile(`(?i)\bonly(?: use| invoke| trigger)?(?: it| this| this skill)? (?:when|if|for)\b`)
-	codeBlock   = regexp.MustCompile("(?s)```.*?(```|$)")
-	markup      = strings.NewReplacer("#", " ", "*", " ", "`", " ", "|", " ", ">", " ", "_", " ", "-", " ")
+	restriction = regexp.MustCompile(`(?i)(?:(?:^|[,(:—-]|\bbut|\b(?:use|invoke|trigger|activate|load|run)[ds]?(?: it| this| this skill)?) *only` +
+		`|\bonly (?:use|invoke|trigger|activate|load|run)(?: it| this| this skill)?) (?:when|if|for)\b`)
+	codeBlock = regexp.MustCompile("(?s)```.*?(```|$)")
+	markup    = strings.NewReplacer("#", " ", "*", " ", "`", " ", "|", " ", ">", " ", "_", " ", "-", " ")
 	// phrasing is how descriptions speak of a request, whatever its subject.
 	phrasing = termsOf("use user users ask asks explicitly explicit specifically request name want mention say need invoke skill task when if only not")
 )
