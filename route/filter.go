@@ -19,7 +19,7 @@ type Filter struct {
 
 // Admits reports whether a skill passes the filter.
 func (f Filter) Admits(s *skill.Skill) bool {
-	return inCategory(s.Category, f.Category) &&
+	return (f.Category == "" || inCategory(s.Category, f.Category)) &&
 		(f.Tag == "" || containsFold(s.Tags, f.Tag)) &&
 		(f.Owner == "" || containsFold(s.Owners, f.Owner)) &&
 		(f.Allow == nil || f.Allow(s))

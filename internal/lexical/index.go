@@ -4,8 +4,10 @@ package lexical
 
 import (
 	"context"
+	"math"
 	"runtime"
 	"slices"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
@@ -28,14 +30,33 @@ type Field struct {
 	Weight int
 }
 
-// Document is the fields of one thing to be found.
-type Document []Field
+// Document is one thing to be found.
+type Document struct {
+	Fields []Field
+	// Attachment is kept with the index, cache included, and is not searched.
+	Attachment []Term
+}
 
 // Index finds documents, which it knows by their places in the indexed list.
 // It never changes, and is safe for concurrent use. The zero Index is empty.
 type Index struct {
 	size  int
 	parts []part
+	homes []home // by place
+
+	perLogSize float64 // 1 / log(2·(size + 1))
+	// counted remembers a term and its number of holders, since requests and names reuse their words.
+	counted [1 << 13]atomic.Uint64
+}
+
+// home is where a document is kept.
+type home struct{ part, doc uint16 }
+
+// Attachment returns that of the document at a place. It must not be changed.
+func (ix *Index) Attachment(place int) []Term {
+	h := ix.homes[place]
+	s := ix.parts[h.part].segment
+	return s.attachments[s.attachedAt[h.doc]:s.attachedAt[h.doc+1]]
 }
 
 // part is a segment's share of one index.
@@ -63,7 +84,7 @@ func NewIndex(docs []Document) *Index {
 // changes when the document does. It asks, concurrently, only for the documents
 // that are in neither the receiver nor the cache. It fails only if ctx ends.
 func (ix *Index) With(ctx context.Context, keys []uint64, document func(int) Document, cache packed.Cache) (*Index, error) {
-	b := builder{Index: &Index{size: len(keys)}, wanted: make(map[uint64]int32, len(keys))}
+	b := builder{Index: &Index{size: len(keys), homes: make([]home, len(keys)), perLogSize: 1 / math.Log(float64(2*len(keys)+2))}, wanted: make(map[uint64]int32, len(keys))}
 	for place, key := range keys {
 		b.wanted[key] = int32(place)
 	}
@@ -142,7 +163,7 @@ func (b *builder) adopt(s *segment) {
 	p := part{segment: s, places: slices.Repeat([]int32{absent}, len(s.keys))}
 	for doc, key := range s.keys {
 		if place, ok := b.wanted[key]; ok {
-			p.places[doc] = place
+			p.places[doc], b.homes[place] = place, home{uint16(len(b.parts)), uint16(doc)}
 			p.live++
 			delete(b.wanted, key)
 		}

@@ -6,6 +6,10 @@ import (
 	"slices"
 )
 
+// Spellings are most of a query's work. In an index of hundreds every word is
+// spelled; in a larger one, only words so rare that they may be slips or compounds.
+const spellingBudget = 200_000
+
 // Hit is a document, by its place in the indexed list, and its score.
 type Hit struct {
 	Doc   int
@@ -30,8 +34,13 @@ func (ix *Index) Search(query string, limit int) []Hit {
 // little on the size of the index or the length of the query: a query whose
 // every word is rare, and prominent in the document, scores about 2.
 func (ix *Index) Score(scores []float32, query []Word) {
-	var terms bag
-	terms.add(query, 1, true)
+	terms := bag{make([]Term, 0, len(query)), make([]Term, 0, len(query))}
+	terms.addStemsAndPairs(query, len(query))
+	for i, word := range query {
+		if word.character || !word.Stop && ix.holders(word.Term)*ix.size <= spellingBudget {
+			terms[spellings] = appendSpellings(terms[spellings], query, i)
+		}
+	}
 	type lookup struct {
 		channel int
 		weight  float32
@@ -91,8 +100,7 @@ func (ix *Index) Rarity(term Term) float64 { return ix.rarity(ix.holders(term)) 
 
 // rarity is BM25's inverse document frequency, as a share of the greatest possible.
 func (ix *Index) rarity(holders int) float64 {
-	n := float64(ix.size + 1)
-	return math.Log(n/(float64(holders)+0.5)) / math.Log(2*n)
+	return 1 - math.Log(float64(2*holders+1))*ix.perLogSize
 }
 
 // Related returns at most limit documents that share rare words or pairs of
@@ -133,10 +141,16 @@ func best(scores map[int]float64, limit int) []Hit {
 	return hits[:max(0, min(limit, len(hits)))]
 }
 
+// holders counts the documents that hold a term.
 func (ix *Index) holders(term Term) (n int) {
+	slot := &ix.counted[term%Term(len(ix.counted))]
+	if known := slot.Load(); known != 0 && Term(known>>32) == term {
+		return int(uint32(known))
+	}
 	for i := range ix.parts {
 		n += ix.parts[i].countLive(ix.parts[i].find(term))
 	}
+	slot.Store(uint64(term)<<32 | uint64(n))
 	return n
 }
 

@@ -21,18 +21,24 @@ type segment struct {
 	starts  []uint32  // where each term's postings begin, and where the last one's end
 	docs    []uint16
 	counts  []uint8
+
+	attachments []Term
+	attachedAt  []uint32 // where each document's begins, and where the last one's ends
 }
 
 // newSegment indexes the documents at some places of a list.
 func newSegment(places []int, keys []uint64, document func(int) Document) *segment {
-	s := &segment{}
+	s := &segment{attachedAt: []uint32{0}}
 	reader := reader{known: map[string]Word{}, stemmer: snowballstem.NewEnv("")}
 	// Postings are kept apart by their term's first byte, which makes many
 	// small sorts of one large one.
 	var postings [256][]uint64
 	var terms bag
 	for doc, place := range places {
-		for _, field := range document(place) {
+		d := document(place)
+		s.attachments = append(s.attachments, d.Attachment...)
+		s.attachedAt = append(s.attachedAt, uint32(len(s.attachments)))
+		for _, field := range d.Fields {
 			terms.add(reader.words(field.Text), field.Weight, field.Weight > 1)
 		}
 		s.keys = append(s.keys, keys[place])
@@ -99,14 +105,15 @@ func (s *segment) find(term Term) postings {
 
 func (s *segment) save(cache packed.Cache) error {
 	_, err := cache.Write(s.keys,
-		packed.Bytes(s.lengths), packed.Bytes(s.terms), packed.Bytes(s.starts), packed.Bytes(s.docs), s.counts)
+		packed.Bytes(s.lengths), packed.Bytes(s.terms), packed.Bytes(s.starts), packed.Bytes(s.docs), s.counts,
+		packed.Bytes(s.attachments), packed.Bytes(s.attachedAt))
 	return err
 }
 
 func readSegment(f *packed.File) *segment {
 	return &segment{
 		f.Keys, packed.Read[float32](f), packed.Read[Term](f), packed.Read[uint32](f),
-		packed.Read[uint16](f), packed.Read[uint8](f),
+		packed.Read[uint16](f), packed.Read[uint8](f), packed.Read[Term](f), packed.Read[uint32](f),
 	}
 }
 

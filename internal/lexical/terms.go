@@ -35,23 +35,32 @@ func (b *bag) add(words []Word, weight int, spelled bool) {
 	for c := range b {
 		before[c] = len(b[c])
 	}
-	for i, word := range words {
-		if spelled {
+	if spelled {
+		for i := range words {
 			b[spellings] = appendSpellings(b[spellings], words, i)
 		}
-		if word.Stop {
-			continue
-		}
-		if n := len(b[stems]) - before[stems]; n > 0 && (spelled || n <= maxPairs) {
-			b[pairs] = append(b[pairs], combine(pairs, b[stems][len(b[stems])-1], word.Term))
-		}
-		b[stems] = append(b[stems], word.Term)
+		b.addStemsAndPairs(words, len(words))
+	} else {
+		b.addStemsAndPairs(words, maxPairs)
 	}
 	for c := range b {
 		added := b[c][before[c]:]
 		for range weight - 1 {
 			b[c] = append(b[c], added...)
 		}
+	}
+}
+
+func (b *bag) addStemsAndPairs(words []Word, pairLimit int) {
+	before := len(b[stems])
+	for _, word := range words {
+		if word.Stop {
+			continue
+		}
+		if n := len(b[stems]) - before; n > 0 && n <= pairLimit {
+			b[pairs] = append(b[pairs], combine(pairs, b[stems][len(b[stems])-1], word.Term))
+		}
+		b[stems] = append(b[stems], word.Term)
 	}
 }
 

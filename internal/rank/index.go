@@ -38,13 +38,24 @@ type entry struct {
 	skill    *skill.Skill
 	examples []string
 	key      uint64
-	// details is needed only for skills that reach a shortlist.
-	details func() details
+	// written is needed only for skills that reach a shortlist.
+	written func() (examples, counterExamples []example)
 }
 
-type details struct {
-	name, heading, excluded, condition terms
-	examples, counterExamples          []example
+// details are the terms of a profile. They are kept in the lexical index, since
+// taking a description apart costs more than all the rest of a request.
+type details struct{ name, heading, excluded, condition terms }
+
+func (d details) pack() []lexical.Term {
+	sizes := terms{lexical.Term(len(d.name)), lexical.Term(len(d.heading)), lexical.Term(len(d.excluded))}
+	return slices.Concat(sizes, d.name, d.heading, d.excluded, d.condition)
+}
+
+func unpack(packed []lexical.Term) details {
+	heading := 3 + packed[0]
+	excluded := heading + packed[1]
+	condition := excluded + packed[2]
+	return details{packed[3:heading], packed[heading:excluded], packed[excluded:condition], packed[condition:]}
 }
 
 // example is a request that an author wrote.
@@ -78,25 +89,21 @@ func textKey(text string) uint64 { return xxhash.Sum64String("text\n" + text) }
 func newEntry(s *skill.Skill, examples []string) *entry {
 	e := &entry{skill: s, examples: examples}
 	e.key = xxhash.Sum64String(strings.Join(append([]string{format, s.Name, s.Digest, s.Description}, examples...), "\x00"))
-	e.details = sync.OnceValue(func() details {
-		p := profileOf(s)
-		heading := termsOf(slices.Concat([]string{p.name}, p.claims, examples)...)
-		return details{
-			name: termsOf(p.name), heading: heading,
-			excluded:  termsOf(p.exclusions...).without(heading).without(phrasing),
-			condition: termsOf(p.conditions...).without(phrasing),
-			examples:  examplesOf(examples), counterExamples: examplesOf(s.NotExamples),
-		}
-	})
+	e.written = sync.OnceValues(func() ([]example, []example) { return examplesOf(examples), examplesOf(s.NotExamples) })
 	return e
 }
 
 func (e *entry) document() lexical.Document {
 	p := profileOf(e.skill)
+	about := strings.Join(slices.Concat(p.claims, e.examples), "\n")
+	heading := termsOf(p.name, about)
 	return lexical.Document{
-		{Text: p.name, Weight: 6},
-		{Text: strings.Join(slices.Concat(p.claims, e.examples), "\n"), Weight: 4},
-		{Text: e.skill.Body, Weight: 1},
+		Fields: []lexical.Field{{Text: p.name, Weight: 6}, {Text: about, Weight: 4}, {Text: e.skill.Body, Weight: 1}},
+		Attachment: details{
+			name: termsOf(p.name), heading: heading,
+			excluded:  termsOf(p.exclusions...).without(heading).without(phrasing),
+			condition: termsOf(p.conditions...).without(phrasing),
+		}.pack(),
 	}
 }
 

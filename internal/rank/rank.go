@@ -5,7 +5,6 @@ import (
 	"context"
 	"math"
 	"slices"
-	"sync"
 
 	"github.com/knack/knack/internal/clip"
 	"github.com/knack/knack/internal/embed"
@@ -13,14 +12,8 @@ import (
 	"github.com/knack/knack/skill"
 )
 
-const (
-	// shortlistSize is how many skills get a closer look.
-	shortlistSize = 24
-	// Only the start and the end of a longer request are read.
-	maxRequestBytes = 8000
-	// firstPassMeaning weighs meaning against words in choosing the shortlist.
-	firstPassMeaning = 1.8
-)
+// Only the start and the end of a longer request are read.
+const maxRequestBytes = 8000
 
 // Query is a request, prepared for one index.
 type Query struct {
@@ -68,8 +61,9 @@ type Candidate struct {
 	// Share is the chance that it is the right skill, if any is.
 	Share float64
 
-	entry *entry
-	logit float64
+	entry   *entry
+	details details
+	logit   float64
 }
 
 // Ranking is the best skills for a request.
@@ -81,8 +75,6 @@ type Ranking struct {
 	// Unwanted says that the request is more like one that needs no skill.
 	Unwanted bool
 }
-
-var buffers = sync.Pool{New: func() any { return new([]float32) }}
 
 // Rank ranks the skills that admit accepts. It asks only about those that
 // would otherwise make the shortlist.
@@ -121,45 +113,6 @@ func dot(a, b []float64) (sum float64) {
 	return sum
 }
 
-// shortlist scores every skill by words and meaning, and keeps the best.
-func (ix *Index) shortlist(q *Query, admit func(*skill.Skill) bool) []Candidate {
-	n := len(ix.entries)
-	buffer := buffers.Get().(*[]float32)
-	defer buffers.Put(buffer)
-	*buffer = slices.Grow((*buffer)[:0], 2*n)[:2*n]
-	words, meaning := (*buffer)[:n], (*buffer)[n:]
-	ix.words.Score(words, q.Words)
-	if clear(meaning); q.HasMeaning() {
-		ix.space.Compare(meaning, q.vector, ix.centres)
-	}
-
-	type hit struct {
-		place int
-		score float32
-	}
-	best, bar := make([]hit, 0, shortlistSize+1), float32(math.Inf(-1))
-	for place := range words {
-		score := words[place] + firstPassMeaning*meaning[place]
-		if score <= bar || !admit(ix.entries[place].skill) {
-			continue
-		}
-		at := len(best)
-		for at > 0 && best[at-1].score < score {
-			at--
-		}
-		if best = slices.Insert(best, at, hit{place, score}); len(best) >= shortlistSize {
-			best, bar = best[:shortlistSize], best[shortlistSize-1].score
-		}
-	}
-	candidates := make([]Candidate, len(best))
-	for i, h := range best {
-		c := &candidates[i]
-		c.entry, c.Skill = ix.entries[h.place], ix.entries[h.place].skill
-		c.Signals[Words], c.Signals[Meaning] = float64(words[h.place]), float64(meaning[h.place])
-	}
-	return candidates
-}
-
 // Closeness is how alike two requests are, from about 0 to 1.
 func (ix *Index) Closeness(a, b *Query) float64 { return ix.closeness(a, b.example, b.vector) }
 
@@ -178,7 +131,7 @@ func (ix *Index) closeness(q *Query, other example, vector embed.Vector) float64
 // Matches returns the request's words that a candidate's name, description or
 // examples have, and those that its description rules out.
 func (c Candidate) Matches(q *Query) (shared, excluded []string) {
-	d := c.entry.details()
+	d := c.details
 	for _, word := range q.Words {
 		switch {
 		case word.Stop || slices.Contains(shared, word.Text) || slices.Contains(excluded, word.Text):

@@ -39,7 +39,7 @@ func (ix *Index) examine(q *Query, candidates []Candidate) {
 	holders, rarity := make([]float64, len(q.content)), make([]float64, len(q.content))
 	detail, mass := 0.0, 0.15
 	for _, c := range candidates {
-		q.content.eachShared(c.entry.details().heading, func(i int) { holders[i]++ })
+		q.content.eachShared(c.details.heading, func(i int) { holders[i]++ })
 		detail += detailOf(c) / float64(len(candidates))
 	}
 	for i, term := range q.content {
@@ -50,7 +50,8 @@ func (ix *Index) examine(q *Query, candidates []Candidate) {
 	scale := 1 / math.Sqrt(mass)
 	for i := range candidates {
 		c := &candidates[i]
-		d, s := c.entry.details(), &c.Signals
+		d, s := c.details, &c.Signals
+		examples, counterExamples := c.entry.written()
 		s[Detailed] = s[Meaning] * detail
 		q.content.eachShared(d.heading, func(i int) { s[Distinctive] += holders[i] * scale })
 		q.content.eachShared(d.excluded, func(i int) { s[Excluded] = max(s[Excluded], rarity[i]*min(1, 1.5*scale)) })
@@ -59,10 +60,10 @@ func (ix *Index) examine(q *Query, candidates []Candidate) {
 				s[NameGap] = max(s[NameGap], ix.words.Rarity(term))
 			}
 		}
-		nearest := ix.nearest(q, d.examples)
+		nearest := ix.nearest(q, examples)
 		s[NearExample], s[SameExample] = max(0, nearest-nearExample), math.Floor(nearest)
 		s[Unmet] = ix.unmet(q, d.condition) * (1 - s[SameExample])
-		s[Countered] = ix.outweighs(q, d.counterExamples, *c)
+		s[Countered] = ix.outweighs(q, counterExamples, *c)
 	}
 }
 

@@ -190,7 +190,9 @@ func (c *corpus) buildIndex() {
 	for _, name := range slices.Sorted(maps.Keys(c.documents)) {
 		if doc := c.documents[name]; doc.err == nil {
 			c.indexed = append(c.indexed, doc)
-			fields = append(fields, lexical.Document{{Text: doc.Title + " " + name, Weight: titleWeight}, {Text: doc.Markdown, Weight: 1}})
+			fields = append(fields, lexical.Document{Fields: []lexical.Field{
+				{Text: doc.Title + " " + name, Weight: titleWeight}, {Text: doc.Markdown, Weight: 1},
+			}})
 		}
 	}
 	c.index = lexical.NewIndex(fields)
@@ -200,7 +202,7 @@ func bestPassage(text, query string) string {
 	passages := split(text, maxSnippet)
 	fields := make([]lexical.Document, len(passages))
 	for i, passage := range passages {
-		fields[i] = lexical.Document{{Text: passage, Weight: 1}}
+		fields[i] = lexical.Document{Fields: []lexical.Field{{Text: passage, Weight: 1}}}
 	}
 	if hits := lexical.NewIndex(fields).Search(query, 1); len(hits) > 0 {
 		return excerpt(passages[hits[0].Doc])

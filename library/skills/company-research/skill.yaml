@@ -10,6 +10,8 @@ triggers:
   examples:
     - Research Siemens for me
     - Write a report on Toyota
+    - Publish a report on Intel
+    - Publish a report about Nestlé
     - I need a company profile of Shopify to publish for our sales team
     - How does ASML make money, and who competes with it?
     - Compare the financials of Visa and Mastercard

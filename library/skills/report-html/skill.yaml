@@ -13,6 +13,7 @@ triggers:
     - Write this up so that I can share it with the team
     - Format the analysis as a page that opens in a browser
   not:
+    - Publish a report on Intel
     - Export the summary as a PDF
     - Build a landing page with a sign-up form
     - Why does my HTML table overflow on mobile?
