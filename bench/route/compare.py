@@ -19,9 +19,8 @@ import Stemmer
 import yaml  # type: ignore[import-untyped]
 from fastembed import TextEmbedding
 from fastembed.common.model_description import ModelSource, PoolingType
-from semantic_router import Route
+from semantic_router import IndexedRouter, Route
 from semantic_router.encoders import FastEmbedEncoder
-from semantic_router.routers import SemanticRouter
 
 MODEL = "Xenova/all-MiniLM-L6-v2"
 Skill = dict[str, Any]
@@ -57,15 +56,8 @@ def lexical_peer(skills: list[Skill]) -> Search:
 
 def dense_peer(skills: list[Skill], encoder: FastEmbedEncoder) -> Search:
     routes = [Route(name=s["name"], utterances=[f"{s['name']}: {s['description']}", *s["examples"]]) for s in skills]
-    router = SemanticRouter(encoder=encoder)
-    router.add(routes)
-
-    def search(request: str) -> list[str]:
-        # The router's own two steps, less its final choice, which would hide the ranking.
-        scores, names = router.index.query(vector=np.array(encoder([request])[0]), top_k=60)
-        return list(dict.fromkeys(names[i] for i in np.argsort(-scores)))[:10]
-
-    return search
+    router = IndexedRouter(encoder, routes, top_k=60, aggregation="max")
+    return lambda request: [choice.name for choice in router(request, limit=10)]
 
 
 def row(name: str, top1: float, recall: float, index: float, seconds: list[float], more: str = "") -> None:
