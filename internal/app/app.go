@@ -81,7 +81,7 @@ func Open(ctx context.Context, options Options) (a *App, err error) {
 	for _, name := range slices.Concat(provider.KeyVariables, web.KeyVariables, []string{settings.Routing.Embeddings.KeyEnv}) {
 		a.secrets.Add(os.Getenv(name))
 	}
-	folders, err := skillFolders(settings.Skills, options.Personal)
+	folders, err := SkillFolders(settings.Skills, options.Personal)
 	if err != nil {
 		return nil, err
 	}
@@ -114,7 +114,7 @@ func Open(ctx context.Context, options Options) (a *App, err error) {
 		return nil, err
 	}
 	a.closeLater(a.Store.Close)
-	a.Registry = registry.New(folders, route.Options{
+	a.Registry = registry.New(a.Store, folders, route.Options{
 		Settings: settings.Routing, CacheDir: a.CacheDir, Progress: a.progress, Model: picker,
 	})
 	return a, nil
@@ -170,8 +170,8 @@ func (a *App) Close() error {
 	return errors.Join(errs...)
 }
 
-// skillFolders returns the named folders, which must exist, or else the usual ones that do.
-func skillFolders(named []string, personal bool) ([]string, error) {
+// SkillFolders returns the named folders, which must exist, or else the usual ones that do.
+func SkillFolders(named []string, personal bool) ([]string, error) {
 	for _, folder := range named {
 		if _, err := os.Stat(folder); err != nil {
 			return nil, fmt.Errorf("skills folder: %w", err)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/knack/knack/internal/eval"
+	"github.com/knack/knack/internal/govern"
 )
 
 // Evaluator returns what runs evaluations.
@@ -17,9 +18,18 @@ func (a *App) Evaluator(ctx context.Context) (*eval.Evaluator, error) {
 	// Where things are kept, and what they cost, changes no trial. The model is recorded apart.
 	settings := a.Settings
 	settings.Model, settings.Data, settings.Skills, settings.Files, settings.Prices = "", "", nil, nil, nil
+	settings.Gates = govern.Settings{}
 	return &eval.Evaluator{
 		Runner: runner, Sandbox: a.Sandbox, OpenModel: a.OpenModel, Settings: []any{settings, toolNames(runner.Tools)},
 	}, nil
+}
+
+// Governor returns what changes the registry.
+func (a *App) Governor() *govern.Governor {
+	return &govern.Governor{
+		Store: a.Store, Registry: a.Registry, Policy: a.Policy, Settings: a.Settings.Gates, Model: a.Settings.Model,
+		CacheDir: a.CacheDir, Evaluator: a.Evaluator,
+	}
 }
 
 // EvalReport returns a stored evaluation.

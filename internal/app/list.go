@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"github.com/knack/knack/internal/policy"
+	"github.com/knack/knack/internal/registry"
 	"github.com/knack/knack/skill"
 )
 
@@ -23,6 +24,7 @@ type ListedSkill struct {
 	Digest      string `json:"digest"`
 	Path        string `json:"path"`
 	Published   bool   `json:"published"`
+	Deprecated  string `json:"deprecated,omitempty"` // why, and what to use
 	// Evidence is the verdict on these bytes with the configured model: pass, fail or none.
 	Evidence string   `json:"evidence"`
 	HeldOn   string   `json:"held_on,omitempty"` // the older model that it runs on
@@ -47,8 +49,13 @@ func (a *App) List(ctx context.Context) (Listing, error) {
 	}
 	listing := Listing{Model: a.Settings.Model, Skills: []ListedSkill{}, Problems: append([]skill.Problem{}, snapshot.Library.Problems...)}
 	for _, s := range snapshot.Library.Skills {
+		var deprecated string
+		if v := snapshot.VersionOf(s); v != nil {
+			deprecated = registry.Warning(*v)
+		}
 		listing.Skills = append(listing.Skills, ListedSkill{
-			Name: s.Name, Description: s.Description, Version: s.Version, Digest: s.Digest, Path: s.Path,
+			Deprecated: deprecated,
+			Name:       s.Name, Description: s.Description, Version: s.Version, Digest: s.Digest, Path: s.Path,
 			Published: snapshot.Published(s), Category: s.Category, Tags: s.Tags, Owners: s.Owners,
 			Evidence: cmp.Or(evidence[s.Digest].Verdict, "none"), HeldOn: holds[s.Name],
 		})

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -73,16 +72,14 @@ func examplesCommand(in *invocation) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			for _, name := range names {
-				if s := snapshot.Library.Find(name); s == nil || a.Registry.FolderOf(s) == "" {
-					return badInput(fmt.Errorf("no skills folder holds %q", name))
-				}
+			skills, err := in.folderSkills(cmd.Context(), a, names)
+			if err != nil {
+				return err
 			}
 			drafts := map[string][]string{}
-			for _, s := range snapshot.Library.Skills {
-				lacking := len(names)+len(s.Examples)+len(snapshot.Library.Examples[s.Name]) == 0 && !s.ExplicitOnly
-				if folder := a.Registry.FolderOf(s); folder != "" && (lacking || slices.Contains(names, s.Name)) {
-					if drafts[s.Name], err = in.draftExamples(cmd.Context(), a, s, folder, acceptAll); err != nil {
+			for _, s := range skills {
+				if len(names) > 0 || len(s.Examples)+len(snapshot.Library.Examples[s.Name]) == 0 && !s.ExplicitOnly {
+					if drafts[s.Name], err = in.draftExamples(cmd.Context(), a, s, acceptAll); err != nil {
 						return fmt.Errorf("%s: %w", s.Name, err)
 					}
 				}
@@ -94,7 +91,7 @@ func examplesCommand(in *invocation) *cobra.Command {
 	return cmd
 }
 
-func (in *invocation) draftExamples(ctx context.Context, a *app.App, s *skill.Skill, folder string, accepted bool) ([]string, error) {
+func (in *invocation) draftExamples(ctx context.Context, a *app.App, s *skill.Skill, accepted bool) ([]string, error) {
 	requests, err := draft.Examples(ctx, a.Model, s)
 	if err != nil {
 		return nil, err
@@ -106,7 +103,7 @@ func (in *invocation) draftExamples(ctx context.Context, a *app.App, s *skill.Sk
 		accepted = strings.HasPrefix(strings.ToLower(answer), "y")
 	}
 	if accepted {
-		err = draft.Accept(folder, s.Name, requests)
+		err = draft.Accept(a.Registry.FolderOf(s), s.Name, requests)
 	}
 	return requests, cmp.Or(err, ctx.Err())
 }

@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/knack/knack/internal/registry"
+	"github.com/knack/knack/internal/requests"
 	"github.com/knack/knack/route"
 )
 
@@ -60,30 +60,6 @@ func (g goldFlags) check(m route.Measures) error {
 	return errors.Join(errs...)
 }
 
-// readGold refuses a label that names no skill, since a slip would count as a misroute.
-func readGold(file string, snapshot *registry.Snapshot) ([]route.Case, error) {
-	lines, err := readRequests(file)
-	if err != nil {
-		return nil, badInput(err)
-	}
-	var cases []route.Case
-	for _, line := range lines {
-		if line.Skills == nil {
-			return nil, badInput(fmt.Errorf(`%s:%d: it has no "skills"; write [] for a request that needs none`, file, line.number))
-		}
-		for _, name := range line.Skills {
-			if snapshot.Library.Find(name) == nil {
-				return nil, badInput(fmt.Errorf("%s:%d: the library has no skill %q", file, line.number, name))
-			}
-		}
-		cases = append(cases, route.Case{Request: *line.Request, Skills: line.Skills})
-	}
-	if len(cases) == 0 {
-		return nil, badInput(fmt.Errorf("%s has no cases", file))
-	}
-	return cases, nil
-}
-
 func (in *invocation) routeGold(ctx context.Context, flags goldFlags, filter route.Filter) error {
 	a, err := in.open(ctx)
 	if err != nil {
@@ -93,9 +69,9 @@ func (in *invocation) routeGold(ctx context.Context, flags goldFlags, filter rou
 	if err != nil {
 		return err
 	}
-	cases, err := readGold(flags.file, snapshot)
+	cases, err := requests.ReadGold(flags.file, func(name string) bool { return snapshot.Library.Find(name) != nil })
 	if err != nil {
-		return err
+		return badInput(err)
 	}
 	router, err := snapshot.Router(ctx)
 	if err != nil {

@@ -3,8 +3,10 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"io"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -23,6 +25,7 @@ type invocation struct {
 	model   string
 	baseURL string
 	corpus  string
+	gold    string
 
 	stdout, stderr io.Writer
 	workspaceLine  string
@@ -58,6 +61,7 @@ func (in *invocation) settings() (config.Settings, error) {
 	settings.Data = cmp.Or(in.data, settings.Data)
 	settings.UseModel(in.model, in.baseURL)
 	settings.Web.Corpus = cmp.Or(in.corpus, settings.Web.Corpus)
+	settings.Gates.Gold = cmp.Or(in.gold, settings.Gates.Gold)
 	return settings, nil
 }
 
@@ -122,4 +126,19 @@ func (in *invocation) snapshot(ctx context.Context, a *app.App) (*registry.Snaps
 		in.progressf("and %d more: `knack list` shows them\n", unread-most)
 	}
 	return snapshot, nil
+}
+
+// folderSkills returns the named skills of the project's folders, or with no names all.
+func (in *invocation) folderSkills(ctx context.Context, a *app.App, names []string) ([]*skill.Skill, error) {
+	snapshot, err := in.snapshot(ctx, a)
+	if err != nil {
+		return nil, err
+	}
+	skills := slices.DeleteFunc(slices.Clone(snapshot.Library.Skills), func(s *skill.Skill) bool {
+		return a.Registry.FolderOf(s) == "" || len(names) > 0 && !slices.Contains(names, s.Name)
+	})
+	if len(skills) < max(1, len(slices.Compact(slices.Sorted(slices.Values(names))))) {
+		return nil, badInput(errors.New("the project's folders do not hold those skills: `knack list` shows them"))
+	}
+	return skills, nil
 }

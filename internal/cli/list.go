@@ -29,7 +29,9 @@ func (in *invocation) printListing(listing app.Listing) {
 	rows := [][]string{{"NAME", "VERSION", "STATE", "EVIDENCE", "DESCRIPTION"}}
 	for _, s := range listing.Skills {
 		state := "unpublished"
-		if s.Published {
+		if s.Deprecated != "" {
+			state = "deprecated"
+		} else if s.Published {
 			state = "published"
 		}
 		if s.HeldOn != "" {

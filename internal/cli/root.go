@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/knack/knack/internal/govern"
 	"github.com/knack/knack/internal/run"
 	"github.com/knack/knack/internal/store"
 )
@@ -91,7 +92,7 @@ func (in *invocation) report(err error) int {
 	switch {
 	case explicit:
 		return exit.code
-	case errors.Is(err, run.ErrBadRequest), errors.Is(err, store.ErrNotFound):
+	case errors.Is(err, run.ErrBadRequest), errors.Is(err, store.ErrNotFound), errors.Is(err, govern.ErrInvalid):
 		return exitUsage
 	}
 	return exitFailed

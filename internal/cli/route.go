@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/knack/knack/internal/app"
+	"github.com/knack/knack/internal/requests"
 	"github.com/knack/knack/route"
 )
 
@@ -94,7 +95,7 @@ func (in *invocation) routeOne(ctx context.Context, request route.Request) error
 }
 
 func (in *invocation) routeBatch(ctx context.Context, file string, filter route.Filter) error {
-	lines, err := readRequests(file)
+	lines, err := requests.Read(file)
 	if err != nil {
 		return badInput(err)
 	}
@@ -104,11 +105,11 @@ func (in *invocation) routeBatch(ctx context.Context, file string, filter route.
 	}
 	in.json = true
 	for some := range slices.Chunk(lines, 256) {
-		requests := make([]route.Request, len(some))
+		batch := make([]route.Request, len(some))
 		for i, line := range some {
-			requests[i] = route.Request{Text: *line.Request, Active: line.Active, Previous: line.Previous, Filter: filter}
+			batch[i] = route.Request{Text: *line.Request, Active: line.Active, Previous: line.Previous, Filter: filter}
 		}
-		decisions, err := router.RouteAll(ctx, requests)
+		decisions, err := router.RouteAll(ctx, batch)
 		if err != nil {
 			return err
 		}

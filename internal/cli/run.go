@@ -47,11 +47,14 @@ func runCommand(in *invocation) *cobra.Command {
 type requestFlags struct {
 	request run.Request
 	files   []string
+	try     string
 }
 
 func (f *requestFlags) add(cmd *cobra.Command, in *invocation) {
 	flags, req := cmd.Flags(), &f.request
 	flags.StringVar(&req.Skill, "skill", "", "bind this skill, as `NAME` or NAME@VERSION, instead of routing")
+	flags.StringVar(&f.try, "try", "", "bind the draft `NAME@VERSION`, which nothing else can reach")
+	cmd.MarkFlagsMutuallyExclusive("skill", "try")
 	flags.StringVar(&req.Session, "session", "", "continue the conversation with this `ID`, or begin one")
 	flags.StringVar(&req.Workspace, "workspace", "", "work in `DIR` instead of a new folder")
 	flags.StringArrayVar(&f.files, "file", nil, "copy `FILE` into the workspace (repeatable)")
@@ -85,6 +88,13 @@ func (in *invocation) ask(ctx context.Context, flags requestFlags, text string) 
 	}
 	if req.Snapshot, err = in.snapshot(ctx, a); err != nil {
 		return run.Result{}, err
+	}
+	if flags.try != "" {
+		draft, err := a.Governor().OpenDraft(ctx, flags.try)
+		if err != nil {
+			return run.Result{}, err
+		}
+		req.Snapshot, req.Skill = req.Snapshot.With(draft), draft.Name
 	}
 	live := &liveRun{in: in, streaming: !in.json && isTerminal(os.Stdout)}
 	req.OnEvent = live.show

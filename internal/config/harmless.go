@@ -1,11 +1,14 @@
 package config
 
 import (
+	"cmp"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/knack/knack/internal/agent"
+	"github.com/knack/knack/internal/eval"
+	"github.com/knack/knack/internal/govern"
 	"github.com/knack/knack/internal/scope"
 )
 
@@ -31,6 +34,11 @@ func harmless(f *file, user Settings) map[string]bool {
 		"policy.groups": !userHasRoles,
 
 		"web.corpus": own.Web.Corpus != "" && !f.outside(own.Web.Corpus),
+
+		"gates.threshold":    own.Gates.Threshold >= cmp.Or(user.Gates.Threshold, eval.DefaultThreshold),
+		"gates.gold":         user.Gates.Gold == "" && !f.outside(own.Gates.Gold),
+		"gates.tool_calls":   tightens(own.Gates.ToolCalls, cmp.Or(user.Gates.ToolCalls, govern.DefaultToolCalls)),
+		"gates.tool_budgets": len(user.Gates.ToolBudgets) == 0,
 
 		"routing.max_skills":     true,
 		"routing.thresholds":     true,

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/knack/knack/internal/agent"
+	"github.com/knack/knack/internal/govern"
 	"github.com/knack/knack/internal/policy"
 	"github.com/knack/knack/internal/sandbox"
 	"github.com/knack/knack/internal/tool/mcp"
@@ -37,6 +38,7 @@ type Settings struct {
 	MCP     map[string]mcp.Server `yaml:"mcp"`
 	Web     web.Config            `yaml:"web"`
 	Routing route.Settings        `yaml:"routing"`
+	Gates   govern.Settings       `yaml:"gates"`
 
 	// Files are those that the settings came from, which no agent may change.
 	Files []string `yaml:"-"`
@@ -44,7 +46,7 @@ type Settings struct {
 
 // changePaths replaces each path in the settings that is set.
 func (s *Settings) changePaths(change func(string) string) {
-	paths := []*string{&s.Data, &s.Web.Corpus, &s.Routing.Embeddings.Folder}
+	paths := []*string{&s.Data, &s.Web.Corpus, &s.Gates.Gold, &s.Routing.Embeddings.Folder}
 	for i := range s.Skills {
 		paths = append(paths, &s.Skills[i])
 	}
@@ -87,6 +89,9 @@ func (s *Settings) invalid() (key []string, err error) {
 		if err := server.Validate(name); err != nil {
 			return []string{"mcp", name}, err
 		}
+	}
+	if err := s.Gates.Validate(); err != nil {
+		return []string{"gates"}, err
 	}
 	if err := s.Routing.Validate(); err != nil {
 		return []string{"routing"}, err

@@ -3,7 +3,6 @@ package eval
 import (
 	"cmp"
 	"fmt"
-	"slices"
 
 	"github.com/knack/knack/internal/eval/grade"
 	"github.com/knack/knack/internal/eval/stats"
@@ -29,7 +28,9 @@ type Report struct {
 	Without   Arm           `json:"without"`
 	Lift      stats.Lift    `json:"lift"`
 	Cases     []Case        `json:"cases"`
-	Triggers  Triggers      `json:"triggers"`
+	// CasesVerdict leaves the triggers out. It is empty if there are no cases.
+	CasesVerdict stats.Verdict `json:"cases_verdict,omitempty"`
+	Triggers     Triggers      `json:"triggers"`
 
 	StoppedEarly bool     `json:"stopped_early"`
 	Reused       int      `json:"reused"` // trials that were on record already
@@ -126,16 +127,16 @@ func (v *evaluation) conclude() {
 		alone := stats.Decide([]stats.Pair{{With: pairs[i].With}}, r.Threshold, false)
 		r.Cases = append(r.Cases, Case{c.Name, alone, sideOf(v.with, i), sideOf(v.without, i)})
 	}
-	var cases stats.Verdict
 	if len(pairs) > 0 {
-		cases = stats.Decide(pairs, r.Threshold, r.StoppedEarly)
+		r.CasesVerdict = stats.Decide(pairs, r.Threshold, r.StoppedEarly)
 	}
 	r.Triggers = v.judgeTriggers()
-	r.Verdict = stats.All(cases, r.Triggers.Verdict)
-	r.explain(cases)
+	r.Verdict = stats.All(r.CasesVerdict, r.Triggers.Verdict)
+	r.explain()
 }
 
-func (r *Report) explain(cases stats.Verdict) {
+func (r *Report) explain() {
+	cases := r.CasesVerdict
 	say := func(holds bool, format string, args ...any) {
 		if holds {
 			r.Reasons = append(r.Reasons, fmt.Sprintf(format, args...))
@@ -180,14 +181,4 @@ func (r *Report) LiftInWords() string {
 // InPoints writes a lift and its interval in percentage points.
 func InPoints(lift stats.Lift) string {
 	return fmt.Sprintf("%+.0f points, 95%% interval %+.0f to %+.0f", 100*lift.Value, 100*lift.Interval[0], 100*lift.Interval[1])
-}
-
-// StepsWith returns the steps of every trial that had the skill.
-func (r *Report) StepsWith() (trials [][]grade.Step) {
-	for _, c := range r.Cases {
-		for _, t := range c.With.Trials {
-			trials = append(trials, slices.Clip(t.Steps))
-		}
-	}
-	return trials
 }

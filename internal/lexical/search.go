@@ -37,7 +37,7 @@ func (ix *Index) Score(scores []float32, query []Word) {
 	terms := bag{make([]Term, 0, len(query)), make([]Term, 0, len(query))}
 	terms.addStemsAndPairs(query, len(query))
 	for i, word := range query {
-		if word.character || !word.Stop && ix.holders(word.Term)*ix.size <= spellingBudget {
+		if word.character || !word.Stop && ix.Holders(word.Term)*ix.size <= spellingBudget {
 			terms[spellings] = appendSpellings(terms[spellings], query, i)
 		}
 	}
@@ -96,7 +96,7 @@ var asFloat = func() (table [256]float32) {
 }()
 
 // Rarity is 1 for a term that no document holds, and near 0 for one that all do.
-func (ix *Index) Rarity(term Term) float64 { return ix.rarity(ix.holders(term)) }
+func (ix *Index) Rarity(term Term) float64 { return ix.rarity(ix.Holders(term)) }
 
 // rarity is BM25's inverse document frequency, as a share of the greatest possible.
 func (ix *Index) rarity(holders int) float64 {
@@ -114,7 +114,7 @@ func (ix *Index) Related(text string, limit int) []Hit {
 	}
 	var frequencies []frequency
 	eachCount(append(terms[stems], terms[pairs]...), func(term Term, _ int) {
-		frequencies = append(frequencies, frequency{term, ix.holders(term)})
+		frequencies = append(frequencies, frequency{term, ix.Holders(term)})
 	})
 	slices.SortStableFunc(frequencies, func(a, b frequency) int { return a.holders - b.holders })
 	found, budget := map[int]float64{}, 2000
@@ -141,8 +141,8 @@ func best(scores map[int]float64, limit int) []Hit {
 	return hits[:max(0, min(limit, len(hits)))]
 }
 
-// holders counts the documents that hold a term.
-func (ix *Index) holders(term Term) (n int) {
+// Holders counts the documents that hold a term.
+func (ix *Index) Holders(term Term) (n int) {
 	slot := &ix.counted[term%Term(len(ix.counted))]
 	if known := slot.Load(); known != 0 && Term(known>>32) == term {
 		return int(uint32(known))

@@ -19,6 +19,46 @@ func Widened(before, after []string) []Rule {
 	})
 }
 
+// Effective returns the permissions of some skills together, with the default
+// tools for any that declares none.
+func Effective(skills ...*skill.Skill) []string {
+	all := []string{}
+	for _, s := range skills {
+		if all = append(all, s.Permissions...); s.Permissions == nil {
+			all = append(all, defaultTools...)
+		}
+	}
+	return all
+}
+
+// Conflicts says which of a skill's declared permissions the host denies, or has not granted.
+func (p *Policy) Conflicts(s *skill.Skill) (conflicts []string) {
+	p.mu.RLock()
+	defer p.mu.RUnlock()
+	given := slices.Concat(p.defaults, p.grants[s.Name], p.exceptions[s.Name])
+	declared, _ := parseAll(s.Permissions, s.Name)
+	for _, rule := range declared {
+		switch covers := func(other Rule) bool { return other.covers(rule) }; {
+		case slices.ContainsFunc(p.deny, covers):
+			conflicts = append(conflicts, fmt.Sprintf("it declares %s, which policy.deny refuses", rule))
+		case rule.Privileged() && !slices.ContainsFunc(given, func(other Rule) bool { return covers(other) || rule.covers(other) }):
+			conflicts = append(conflicts, fmt.Sprintf("it declares %s, which is not granted: add it to policy.grants.%s, or remove it", rule, s.Name))
+		}
+	}
+	return conflicts
+}
+
+// Unused returns the built-in tools that a skill declares and that are not among those called.
+func Unused(s *skill.Skill, called []string) (unused []string) {
+	declared, _ := parseAll(s.Permissions, s.Name)
+	for _, rule := range declared {
+		if slices.Contains(defaultTools, rule.Tool) && !slices.ContainsFunc(called, rule.about) {
+			unused = append(unused, rule.String())
+		}
+	}
+	return unused
+}
+
 func declaredRules(permissions []string) ruleSet {
 	if permissions == nil {
 		permissions = defaultTools

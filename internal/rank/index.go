@@ -11,6 +11,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
+	"github.com/knack/knack/internal/clip"
 	"github.com/knack/knack/internal/embed"
 	"github.com/knack/knack/internal/lexical"
 	"github.com/knack/knack/internal/packed"
@@ -40,6 +41,8 @@ type entry struct {
 	key      uint64
 	// written is needed only for skills that reach a shortlist.
 	written func() (examples, counterExamples []example)
+	// wording is needed only to compare skills with each other.
+	wording func() terms
 }
 
 // details are the terms of a profile. They are kept in the lexical index, since
@@ -90,6 +93,7 @@ func newEntry(s *skill.Skill, examples []string) *entry {
 	e := &entry{skill: s, examples: examples}
 	e.key = xxhash.Sum64String(strings.Join(append([]string{format, s.Name, s.Digest, s.Description}, examples...), "\x00"))
 	e.written = sync.OnceValues(func() ([]example, []example) { return examplesOf(examples), examplesOf(s.NotExamples) })
+	e.wording = sync.OnceValue(func() terms { return termsOf(clip.End(s.Body, maxComparedBytes)) })
 	return e
 }
 

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/knack/knack/internal/store"
 	"github.com/knack/knack/library"
 	"github.com/knack/knack/route"
 	"github.com/knack/knack/skill"
@@ -31,14 +32,15 @@ type Registry struct {
 
 	mu        sync.Mutex
 	scanned   *skill.Library
+	stored    *stored
 	snapshot  *Snapshot
 	restUntil time.Time
 }
 
-// New returns a registry that reads live skills from folders. An earlier folder
-// wins a clash of names.
-func New(folders []string, routing route.Options) *Registry {
-	return &Registry{roots: folders, folders: skill.NewFolders(folders...), routers: &routers{options: routing}}
+// New returns a registry that reads published skills from a store and live ones
+// from folders. An earlier folder wins a clash of names.
+func New(db *store.Store, folders []string, routing route.Options) *Registry {
+	return &Registry{roots: folders, folders: skill.NewFolders(folders...), routers: &routers{options: routing}, stored: &stored{db: db}}
 }
 
 // Folders returns the folders that live skills are read from.
@@ -47,7 +49,7 @@ func (r *Registry) Folders() []string { return r.roots }
 // FolderOf returns the folder that a skill was read from, or "" if it came from none.
 func (r *Registry) FolderOf(s *skill.Skill) string {
 	for _, root := range r.roots {
-		if inner, err := filepath.Rel(root, s.Path); err == nil && filepath.IsLocal(inner) && s != bundled().Find(s.Name) {
+		if inner, err := filepath.Rel(root, s.Path); err == nil && filepath.IsLocal(inner) && s != Bundled(s.Name) && !isStored(s) {
 			return root
 		}
 	}
@@ -55,39 +57,60 @@ func (r *Registry) FolderOf(s *skill.Skill) string {
 }
 
 // Snapshot returns the library as it is now.
-func (r *Registry) Snapshot(_ context.Context) (*Snapshot, error) {
+func (r *Registry) Snapshot(ctx context.Context) (*Snapshot, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	started := time.Now()
-	if started.Before(r.restUntil) {
-		return r.snapshot, nil
+	stored, err := r.stored.refreshed(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("read the registry: %w", err)
 	}
-	scanned := r.folders.Scan()
-	if len(scanned.Skills) > alwaysFresh && r.snapshot != nil {
-		r.restUntil = time.Now().Add(restFactor * time.Since(started))
+	scanned := r.scanned
+	if started := time.Now(); !started.Before(r.restUntil) {
+		if scanned = r.folders.Scan(); len(scanned.Skills) > alwaysFresh && r.snapshot != nil {
+			r.restUntil = time.Now().Add(restFactor * time.Since(started))
+		}
 	}
-	if scanned != r.scanned {
-		r.scanned = scanned
-		r.snapshot = &Snapshot{Library: merge(scanned, bundled()), bundled: bundled(), routers: r.routers}
+	if scanned != r.scanned || stored != r.stored {
+		r.scanned, r.stored = scanned, stored
+		r.snapshot = &Snapshot{Library: merge(scanned, stored), stored: stored, routers: r.routers}
+		if len(r.snapshot.Library.Skills) == 0 {
+			r.snapshot.Library.Skills, r.snapshot.onlyBundled = bundled().Skills, true
+		}
 	}
 	return r.snapshot, nil
 }
 
-// merge returns the skills to route to: the folders', else the bundled ones.
-func merge(folders, bundled *skill.Library) *skill.Library {
+// merge returns the folders' skills, and the current versions that they do not shadow.
+func merge(folders *skill.Library, stored *stored) *skill.Library {
 	merged := *folders
-	if len(folders.Skills) == 0 {
-		merged.Skills = bundled.Skills
-		return &merged
+	merged.Skills, merged.Problems = nil, slices.Concat(folders.Problems, stored.problems)
+	warn := func(s *skill.Skill, format string, args ...any) {
+		merged.Problems = append(merged.Problems, skill.Problem{Path: s.Path, Line: 1, Severity: skill.Warning, Message: fmt.Sprintf(format, args...)})
 	}
-	merged.Problems = slices.Clip(merged.Problems)
-	for _, hidden := range bundled.Skills {
-		if winner := folders.Find(hidden.Name); winner != nil && winner.Digest != hidden.Digest {
-			merged.Problems = append(merged.Problems, skill.Problem{
-				Path: winner.Path, Line: 1, Severity: skill.Warning,
-				Message: fmt.Sprintf("this skill shadows the bundled %s@%s", hidden.Name, hidden.Version),
-			})
+	live := map[string]bool{}
+	for _, s := range folders.Skills {
+		if v := stored.versionOf(s); v != nil && v.Status == store.Retired {
+			warn(s, "left out: these are the bytes of %s, which is retired", v.Ref())
+			continue
+		}
+		merged.Skills, live[s.Name] = append(merged.Skills, s), true
+		if hidden := stored.current[s.Name]; hidden != nil && hidden.Digest != s.Digest {
+			warn(s, "this skill shadows the published %s@%s", hidden.Name, hidden.Version)
+		}
+	}
+	for name, s := range stored.current {
+		if !live[name] {
+			merged.Skills = append(merged.Skills, s)
+		}
+	}
+	slices.SortFunc(merged.Skills, byName)
+	for _, hidden := range bundled().Skills {
+		if winner := merged.Find(hidden.Name); winner != nil && winner.Digest != hidden.Digest {
+			warn(winner, "this skill shadows the bundled %s@%s", hidden.Name, hidden.Version)
 		}
 	}
 	return &merged
 }
+
+// Bundled returns the bundled skill with a name, or nil.
+func Bundled(name string) *skill.Skill { return bundled().Find(name) }

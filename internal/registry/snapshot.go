@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/knack/knack/internal/store"
 	"github.com/knack/knack/route"
 	"github.com/knack/knack/skill"
 )
@@ -22,9 +23,10 @@ type Snapshot struct {
 	// Library holds the skills that requests are routed to.
 	Library *skill.Library
 
-	bundled *skill.Library // reachable by name even when they are not routed to
-	absent  []string       // names that Without took away
-	routers *routers
+	stored      *stored
+	onlyBundled bool     // there are no other skills; the bundled ones can always be named
+	absent      []string // names that Without took away
+	routers     *routers
 
 	mu     sync.Mutex
 	router *route.Router
@@ -38,32 +40,52 @@ func (s *Snapshot) Find(name string) *skill.Skill {
 	if found := s.Library.Find(name); found != nil {
 		return found
 	}
-	return s.bundled.Find(name)
+	return Bundled(name)
 }
 
-// Resolve returns the skill that name or name@version means.
-func (s *Snapshot) Resolve(_ context.Context, ref string) (*skill.Skill, error) {
-	name, version, pinned := strings.Cut(ref, "@")
-	found := s.Find(name)
+// Resolve returns the skill that name, name@version or name@range means. A
+// version is a published one, else a folder's skill that states exactly it.
+func (s *Snapshot) Resolve(ctx context.Context, ref string) (*skill.Skill, error) {
+	name, wanted, pinned := strings.Cut(ref, "@")
+	found, versions := s.Find(name), s.stored.versions[name]
+	if slices.Contains(s.absent, name) {
+		versions = nil
+	}
+	if found != nil && !pinned {
+		return found, nil
+	}
+	if v := versions.matching(wanted); v != nil {
+		return Load(ctx, s.stored.db, *v)
+	}
+	if v := versions.Last(func(v store.Version) bool { return !pinned || v.Version == wanted }); v != nil {
+		if v.Status == store.Retired {
+			return nil, fmt.Errorf("%w %q: %s is retired: %s", ErrUnknownSkill, ref, v.Ref(), v.Retired.Reason)
+		}
+		return nil, fmt.Errorf("%w %q: no version is current; `knack rollback` makes one so", ErrUnknownSkill, ref)
+	}
 	if found == nil {
 		return nil, fmt.Errorf("%w %q: `knack list` shows the skills, and the files that could not be read", ErrUnknownSkill, name)
 	}
-	if !pinned {
+	if b := Bundled(name); b != nil && (Versions{{Version: b.Version, Status: store.Published}}).matching(wanted) != nil {
+		return b, nil
+	}
+	if found.Version == wanted {
 		return found, nil
 	}
-	for _, candidate := range []*skill.Skill{s.bundled.Find(name), found} {
-		if candidate != nil && candidate.Version == version {
-			return candidate, nil
-		}
-	}
-	return nil, fmt.Errorf("%w %q: the version here is %q", ErrUnknownSkill, ref, found.Version)
+	return nil, fmt.Errorf("%w %q: no published version matches, and the one here is %q", ErrUnknownSkill, ref, found.Version)
 }
 
 // Published reports whether a skill's bytes are a published version.
 func (s *Snapshot) Published(sk *skill.Skill) bool {
-	bundled := s.bundled.Find(sk.Name)
+	if v := s.VersionOf(sk); v != nil {
+		return v.Status.Usable()
+	}
+	bundled := Bundled(sk.Name)
 	return bundled != nil && bundled.Digest == sk.Digest
 }
+
+// VersionOf returns the registry's record of a skill's bytes, or nil. Drafts do not count.
+func (s *Snapshot) VersionOf(sk *skill.Skill) *store.Version { return s.stored.versionOf(sk) }
 
 // Router returns the router for the library, indexing it at first use.
 func (s *Snapshot) Router(ctx context.Context) (*route.Router, error) {
@@ -80,6 +102,9 @@ func (s *Snapshot) Router(ctx context.Context) (*route.Router, error) {
 // With returns a snapshot in which a skill is added, or replaces its namesake.
 func (s *Snapshot) With(added *skill.Skill) *Snapshot {
 	next := s.Without(added.Name)
+	if s.onlyBundled && Bundled(added.Name) == nil {
+		next.Library.Skills = nil
+	}
 	next.absent = slices.DeleteFunc(next.absent, func(name string) bool { return name == added.Name })
 	at, _ := slices.BinarySearchFunc(next.Library.Skills, added, byName)
 	next.Library.Skills = slices.Insert(next.Library.Skills, at, added)
@@ -92,7 +117,7 @@ func (s *Snapshot) Without(name string) *Snapshot {
 	library.Skills = slices.DeleteFunc(slices.Clone(library.Skills), func(sk *skill.Skill) bool { return sk.Name == name })
 	return &Snapshot{
 		Library: &library,
-		bundled: s.bundled,
+		stored:  s.stored,
 		absent:  append(slices.Clone(s.absent), name),
 		routers: s.routers,
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/knack/knack/internal/event"
 	"github.com/knack/knack/internal/policy"
 	"github.com/knack/knack/internal/registry"
+	"github.com/knack/knack/internal/store"
 	"github.com/knack/knack/route"
 	"github.com/knack/knack/skill"
 )
@@ -162,6 +163,9 @@ func (t *turn) activate(ctx context.Context, s *skill.Skill, use event.Skill) er
 	use.Name, use.Version, use.Digest = s.Name, s.Version, s.Digest
 	use.Published, use.Privileged = t.req.Snapshot.Published(s), t.boundary.Privileged(s.Name)
 	t.record.addSkill(s, use)
+	if v := t.req.Snapshot.VersionOf(s); v != nil && v.Status == store.Deprecated {
+		t.notify("%s", registry.Warning(*v))
+	}
 	return nil
 }
 

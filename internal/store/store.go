@@ -37,7 +37,7 @@ type Store struct {
 
 // Open opens the database in a data folder, creating and upgrading it as needed.
 func Open(ctx context.Context, dir string) (*Store, error) {
-	path, err := filepath.Abs(filepath.Join(dir, "knack.db"))
+	path, err := filepath.Abs(filepath.Join(dir, FileName))
 	if err != nil {
 		return nil, err
 	}
@@ -136,13 +136,16 @@ func (s *Store) get(ctx context.Context, dest any, what, query string, args ...a
 }
 
 // filter is a condition with a %d for its parameter's number. It counts only if it has a value.
-type filter struct{ condition, value string }
+type filter struct {
+	condition string
+	value     any // a string or an int64
+}
 
 // filtered returns a WHERE clause and its arguments, of which $1 is the limit.
 func filtered(limit int, filters []filter) (string, []any) {
 	where, args := []string{"TRUE"}, []any{limit}
 	for _, f := range filters {
-		if f.value != "" {
+		if f.value != "" && f.value != int64(0) {
 			args = append(args, f.value)
 			where = append(where, fmt.Sprintf(f.condition, len(args)))
 		}

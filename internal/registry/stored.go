@@ -1,0 +1,95 @@
+package registry
+
+import (
+	"context"
+	"fmt"
+	"runtime"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/knack/knack/internal/store"
+	"github.com/knack/knack/skill"
+)
+
+// stored is the registry at one revision. It never changes.
+type stored struct {
+	db       *store.Store
+	revision int64
+	versions map[string]Versions // without drafts
+	current  map[string]*skill.Skill
+	problems []skill.Problem
+}
+
+// storedPath starts the path of each skill that comes from the store.
+const storedPath = "registry:"
+
+func isStored(s *skill.Skill) bool { return strings.HasPrefix(s.Path, storedPath) }
+
+// Load returns the skill of a version, whatever its status.
+func Load(ctx context.Context, db *store.Store, v store.Version) (*skill.Skill, error) {
+	files, err := db.SkillFiles(ctx, v.Digest)
+	if err != nil {
+		return nil, err
+	}
+	s, problems := skill.Parse(v.Name+"/"+skill.MainFile, files)
+	if s == nil {
+		return nil, fmt.Errorf("%s cannot be read: %s", v.Ref(), problems)
+	}
+	s.Name, s.Version, s.Owners, s.Category = v.Name, v.Version, v.Owners, v.Category
+	s.Path = storedPath + v.Ref() + "/" + skill.MainFile
+	return s, nil
+}
+
+// refreshed returns the registry as it is now, reading only the skills that changed.
+func (old *stored) refreshed(ctx context.Context) (*stored, error) {
+	revision, err := old.db.Revision(ctx)
+	if err != nil || revision == old.revision {
+		return old, err
+	}
+	all, err := old.db.Versions(ctx, "")
+	if err != nil {
+		return nil, err
+	}
+	next := &stored{db: old.db, revision: revision, versions: map[string]Versions{}, current: map[string]*skill.Skill{}}
+	var changed []store.Version
+	for _, v := range all {
+		if v.Status != store.Draft {
+			next.versions[v.Name] = append(next.versions[v.Name], v)
+		}
+		if known := old.current[v.Name]; v.Current && known != nil && known.Version == v.Version {
+			next.current[v.Name] = known
+		} else if v.Current {
+			changed = append(changed, v)
+		}
+	}
+	for _, versions := range next.versions {
+		Sorted(versions)
+	}
+
+	skills, errs := make([]*skill.Skill, len(changed)), make([]error, len(changed))
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for i, v := range changed {
+		group.Go(func() error {
+			skills[i], errs[i] = Load(ctx, old.db, v)
+			return ctx.Err()
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	for i, v := range changed {
+		if errs[i] == nil {
+			next.current[v.Name] = skills[i]
+		} else { // one damaged skill must not take down the others
+			next.problems = append(next.problems, skill.Problem{Path: storedPath + v.Ref(), Line: 1, Severity: skill.Error, Message: errs[i].Error()})
+		}
+	}
+	return next, nil
+}
+
+// versionOf returns the version that has a skill's bytes, or nil.
+func (s *stored) versionOf(sk *skill.Skill) *store.Version {
+	return s.versions[sk.Name].Last(func(v store.Version) bool { return v.Digest == sk.Digest })
+}
