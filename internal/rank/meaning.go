@@ -17,7 +17,7 @@ const (
 	batchSize = 256
 	// A long request is embedded in passages of about this many bytes, up to maxPassages.
 	passageBytes = 300
-	maxPassages  = 4
+	maxPassages  = 2
 )
 
 // WithMeaning returns the index with a vector for each skill and example.
