@@ -58,7 +58,7 @@ linters:
             - pkg: github.com/knack/knack/internal/eval
             - pkg: github.com/knack/knack/internal/run
         store:
-          files: ["${config-path}/internal/store/**", "${config-path}/internal/tool/**", "${config-path}/internal/sandbox/**", "${config-path}/internal/provider/**", "${config-path}/internal/embed/**", "${config-path}/internal/lexical/**", "!$test"]
+          files: ["${config-path}/internal/store/**", "${config-path}/internal/tool/**", "${config-path}/internal/sandbox/**", "${config-path}/internal/provider/**", "${config-path}/internal/embed/**", "${config-path}/internal/lexical/**", "${config-path}/internal/rank/**", "!$test"]
           deny:
             - pkg: github.com/knack/knack/internal/cli$
             - pkg: github.com/knack/knack$
