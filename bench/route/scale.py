@@ -68,7 +68,7 @@ def measure(work: Path, size: int, cases: list[dict[str, Any]], port: int) -> di
     gold.write_text("".join(json.dumps(c) + "\n" for c in cases))
     flags: list[str | Path] = ["--json", "--skills", library, "--data", work / "data"]
     report, _, first_mb = run("knack", "route", "--gold", gold, *flags)
-    _, seconds, mb = run("knack", "route", "fix a flaky test", *flags)
+    seconds, mb = min(run("knack", "route", "fix a flaky test", *flags)[1:] for _ in range(4))  # the first ones warm the page cache
     timed, _, _ = run("latency", library, gold, os.environ["KNACK_CACHE"])
     prompt_sizes.clear()
     for case in random.Random(1).sample(cases, 10):

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"runtime/debug"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -15,6 +16,10 @@ import (
 	"github.com/knack/knack/internal/registry"
 	"github.com/knack/knack/skill"
 )
+
+// With more skills than this the heap is mostly their text, which is quick to
+// collect around, and letting it double would cost a gigabyte.
+const largeLibrary = 20_000
 
 // invocation is one run of the program: the flags that every command takes, its
 // streams, and the App once a command has opened it.
@@ -113,6 +118,9 @@ func (in *invocation) snapshot(ctx context.Context, a *app.App) (*registry.Snaps
 		return snapshot, err
 	}
 	in.warnedOf = snapshot
+	if len(snapshot.Library.Skills) > largeLibrary && os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(15)
+	}
 	const most = 5
 	unread := 0
 	for _, problem := range snapshot.Library.Problems {
