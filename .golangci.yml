@@ -28,7 +28,7 @@ linters:
             - pkg: github.com/knack/knack/internal/app
             - pkg: github.com/knack/knack/internal/config
         eval:
-          files: ["${config-path}/internal/eval/**", "!$test"]
+          files: ["${config-path}/internal/eval/**", "${config-path}/internal/flow/**", "!$test"]
           deny:
             - pkg: github.com/knack/knack/internal/cli$
             - pkg: github.com/knack/knack$
@@ -46,6 +46,7 @@ linters:
             - pkg: github.com/knack/knack/internal/govern
             - pkg: github.com/knack/knack/internal/install
             - pkg: github.com/knack/knack/internal/eval
+            - pkg: github.com/knack/knack/internal/flow
         registry:
           files: ["${config-path}/internal/registry/**", "${config-path}/internal/agent/**", "${config-path}/internal/policy/**", "${config-path}/internal/lint/**", "${config-path}/internal/event/**", "${config-path}/route/**", "!$test"]
           deny:
@@ -56,6 +57,7 @@ linters:
             - pkg: github.com/knack/knack/internal/govern
             - pkg: github.com/knack/knack/internal/install
             - pkg: github.com/knack/knack/internal/eval
+            - pkg: github.com/knack/knack/internal/flow
             - pkg: github.com/knack/knack/internal/run
         store:
           files: ["${config-path}/internal/store/**", "${config-path}/internal/tool/**", "${config-path}/internal/sandbox/**", "${config-path}/internal/provider/**", "${config-path}/internal/embed/**", "${config-path}/internal/lexical/**", "${config-path}/internal/rank/**", "!$test"]
@@ -67,6 +69,7 @@ linters:
             - pkg: github.com/knack/knack/internal/govern
             - pkg: github.com/knack/knack/internal/install
             - pkg: github.com/knack/knack/internal/eval
+            - pkg: github.com/knack/knack/internal/flow
             - pkg: github.com/knack/knack/internal/run
             - pkg: github.com/knack/knack/internal/registry
             - pkg: github.com/knack/knack/internal/agent
@@ -84,6 +87,7 @@ linters:
             - pkg: github.com/knack/knack/internal/govern
             - pkg: github.com/knack/knack/internal/install
             - pkg: github.com/knack/knack/internal/eval
+            - pkg: github.com/knack/knack/internal/flow
             - pkg: github.com/knack/knack/internal/run
             - pkg: github.com/knack/knack/internal/registry
             - pkg: github.com/knack/knack/internal/agent

@@ -50,6 +50,8 @@ const (
 	EventReply       = event.Reply       // Message, Usage, Millis
 	EventToolCall    = event.ToolCall    // Call: whether it may run
 	EventToolResult  = event.ToolResult  // Message, Call, Millis
+	EventSentBack    = event.SentBack    // Message: a guard's objection to the last reply
+	EventForked      = event.Forked      // Run, Usage: a sub-agent has ended
 	EventCompacted   = event.Compacted   // History, Usage
 	EventNotice      = event.Notice      // Text: something that the operator should know
 	EventEnded       = event.Ended       // Status, Usage, and in Text the error if there is one
@@ -64,6 +66,7 @@ const (
 	Interrupted = event.Interrupted // its process died
 	Refused     = event.Refused     // the model declined
 	CutOff      = event.CutOff      // the answer reached the model's output limit
+	Withheld    = event.Withheld    // the answer kept failing a guard
 	StepLimit   = event.StepLimit
 	TokenLimit  = event.TokenLimit
 	CostLimit   = event.CostLimit

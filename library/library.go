@@ -1,4 +1,4 @@
-// Package library holds the skills that are bundled with knack.
+// Package library holds the skills and flows that are bundled with knack.
 package library
 
 import (
@@ -9,8 +9,17 @@ import (
 //go:embed skills
 var skills embed.FS
 
+//go:embed flows
+var flows embed.FS
+
 // Skills returns the bundled skills, one folder each.
 func Skills() fs.FS {
 	folder, _ := fs.Sub(skills, "skills") // fails only on a malformed path
+	return folder
+}
+
+// Flows returns the bundled flows, one file each.
+func Flows() fs.FS {
+	folder, _ := fs.Sub(flows, "flows") // fails only on a malformed path
 	return folder
 }

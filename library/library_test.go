@@ -17,15 +17,15 @@ import (
 func TestBundledSkillsAreComplete(t *testing.T) {
 	bundled := skill.ReadFS(library.Skills(), "bundled")
 	require.Empty(t, bundled.Problems)
-	for _, name := range []string{"company-research", "earnings-prep", "premarket-briefing", "report-html", "report-pdf"} {
-		s := bundled.Find(name)
-		require.NotNil(t, s, name)
+	require.Len(t, bundled.Skills, 9)
+	for _, s := range bundled.Skills {
+		name := s.Name
 		changelog, _ := s.File("CHANGELOG.md")
 		require.Contains(t, changelog.Data, "## "+s.Version+"\n", name)
 		own, err := suite.Read(s)
 		require.NoError(t, err)
 		require.NotEmpty(t, own.Cases, name)
-		require.NotEmpty(t, own.Triggers, name)
+		require.True(t, s.ExplicitOnly || len(own.Triggers) > 0, name)
 		require.Empty(t, lint.Check(s, bundled, lint.Options{}), name)
 		for _, other := range s.Composes {
 			require.NotNil(t, bundled.Find(other), "%s composes %s", name, other)

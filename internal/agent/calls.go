@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -16,6 +17,8 @@ import (
 
 const (
 	maxParallelCalls = 8
+	// noOutput stands for an empty result, which some providers refuse.
+	noOutput = "(no output)"
 	// stopGrace is how long a cancelled tool has to hand in its partial output.
 	stopGrace = 3 * time.Second
 )
@@ -82,6 +85,7 @@ func (l *Loop) runBatch(ctx context.Context, batch []*invocation) error {
 			in.decision.Invalid, in.decision.Reason = true, in.err.Error()
 		} else {
 			in.ctx = l.Boundary.Admit(ctx, &in.decision, in.arguments)
+			in.decision.Effects = in.decision.Effects && !in.tool.Parallel // a parallel tool changes nothing
 		}
 		l.Record.Add(event.Event{Type: event.ToolCall, Call: new(in.decision)})
 	}
@@ -103,6 +107,7 @@ func (l *Loop) runBatch(ctx context.Context, batch []*invocation) error {
 		if in.decision.Allowed {
 			l.Boundary.Review(in.ctx, &in.decision, &result, in.err)
 		}
+		in.decision.Failed = in.decision.Allowed && in.err != nil
 		in.decision.Arguments = "" // the record has them already
 		l.append(event.Event{Type: event.ToolResult, Call: &in.decision, Millis: in.took.Milliseconds()}, result)
 	}
@@ -151,8 +156,6 @@ func (in *invocation) result() event.Message {
 		return resultOf(in.call, "Error: "+in.err.Error(), true)
 	case !in.decision.Allowed:
 		return resultOf(in.call, "Denied: "+in.decision.Reason, true)
-	case in.output == "":
-		return resultOf(in.call, "(no output)", false)
 	}
-	return resultOf(in.call, in.output, false)
+	return resultOf(in.call, cmp.Or(in.output, noOutput), false)
 }

@@ -27,12 +27,15 @@ type Loop struct {
 	Tools    *Toolbox
 	Boundary Boundary
 	Notes    Notes
+	Guard    Guard
+	Repairs  int // how many times the guard may send an answer back
 	Limits   Limits
 	Record   Recorder
 	History  []event.Message // the turns before this one
 
-	request string
-	usage   model.Usage
+	request   string
+	objection string // the guard's, to the last reply
+	usage     model.Usage
 	// bytesPerToken is learned from the provider's counts.
 	bytesPerToken float64
 }
@@ -65,17 +68,46 @@ func (l *Loop) Run(ctx context.Context, request string) Ending {
 		if err != nil {
 			return l.fail(ctx, err)
 		}
-		switch answer := reply.Message.Text; {
+		answer := reply.Message.Text
+		if l.objection != "" {
+			answer = ""
+		}
+		switch {
 		case reply.Stop == model.StopRefusal:
 			return l.end(event.Refused, answer, errors.New("the model declined to answer"))
 		case len(reply.Message.ToolCalls) > 0:
 		case reply.Stop == model.StopLength:
 			return l.end(event.CutOff, answer, errors.New("the answer was cut off at the model's output limit"))
-		default:
+		case l.objection == "":
 			return l.end(event.Completed, answer, nil)
+		default:
+			if err := l.sendBack(); err != nil {
+				return l.end(event.Withheld, "", err)
+			}
 		}
 	}
 }
+
+// Call runs one tool call in place of a turn, with no model.
+func (l *Loop) Call(ctx context.Context, call model.ToolCall) Ending {
+	l.Limits = l.Limits.Or(DefaultLimits)
+	ctx, cancel := context.WithTimeoutCause(ctx, l.Limits.Time, errTimeLimit)
+	defer cancel()
+	if err := l.runBatch(ctx, []*invocation{l.prepare(call, model.StopEnd)}); err != nil {
+		return l.fail(ctx, err)
+	}
+	result := l.History[len(l.History)-1]
+	if result.IsError {
+		return l.fail(ctx, errors.New(result.Text))
+	}
+	if result.Text == noOutput {
+		result.Text = ""
+	}
+	return l.end(event.Completed, result.Text, nil)
+}
+
+// Spend counts a sub-agent's usage against the limits.
+func (l *Loop) Spend(usage model.Usage) { l.usage = l.usage.Add(usage) }
 
 func (l *Loop) end(status event.Status, answer string, err error) Ending {
 	return Ending{Status: status, Answer: answer, Usage: l.usage, Err: err}
@@ -124,12 +156,15 @@ func (l *Loop) generate(ctx context.Context, request model.Request) (model.Reply
 	l.calibrate(request, reply.Usage)
 	usage := l.spend(request, reply)
 	reply.Message.Role = model.Assistant
-	l.append(event.Event{Type: event.Reply, Usage: &usage, Millis: time.Since(started).Milliseconds()},
+	l.append(event.Event{Type: event.Reply, Usage: &usage, Millis: time.Since(started).Milliseconds(), Withheld: !l.vet(reply)},
 		event.Message{Message: reply.Message})
 	return reply, nil
 }
 
 func (l *Loop) onDelta(delta model.Delta) {
+	if l.Guard.Guarding() {
+		return
+	}
 	if delta.Reasoning != "" {
 		l.Record.Add(event.Event{Type: event.Reasoning, Text: delta.Reasoning})
 	}

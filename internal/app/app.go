@@ -110,7 +110,12 @@ func Open(ctx context.Context, options Options) (a *App, err error) {
 			return nil, err
 		}
 	}
-	if a.Store, err = store.Open(ctx, a.DataDir); err != nil {
+	if settings.Database != "" {
+		a.Store, err = store.OpenPostgres(ctx, settings.Database)
+	} else {
+		a.Store, err = store.Open(ctx, a.DataDir)
+	}
+	if err != nil {
 		return nil, err
 	}
 	a.closeLater(a.Store.Close)

@@ -18,7 +18,7 @@ func (a *App) Evaluator(ctx context.Context) (*eval.Evaluator, error) {
 	// Where things are kept, and what they cost, changes no trial. The model is recorded apart.
 	settings := a.Settings
 	settings.Model, settings.Data, settings.Skills, settings.Files, settings.Prices = "", "", nil, nil, nil
-	settings.Gates = govern.Settings{}
+	settings.Gates, settings.Database = govern.Settings{}, ""
 	return &eval.Evaluator{
 		Runner: runner, Sandbox: a.Sandbox, OpenModel: a.OpenModel, Settings: []any{settings, toolNames(runner.Tools)},
 	}, nil
@@ -28,7 +28,7 @@ func (a *App) Evaluator(ctx context.Context) (*eval.Evaluator, error) {
 func (a *App) Governor() *govern.Governor {
 	return &govern.Governor{
 		Store: a.Store, Registry: a.Registry, Policy: a.Policy, Settings: a.Settings.Gates, Model: a.Settings.Model,
-		CacheDir: a.CacheDir, Evaluator: a.Evaluator,
+		CacheDir: a.CacheDir, Evaluator: a.Evaluator, FlowsUsing: a.flowsUsing,
 	}
 }
 

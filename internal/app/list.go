@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/knack/knack/internal/guard"
 	"github.com/knack/knack/internal/policy"
 	"github.com/knack/knack/internal/registry"
 	"github.com/knack/knack/skill"
@@ -59,7 +60,7 @@ func (a *App) List(ctx context.Context) (Listing, error) {
 			Published: snapshot.Published(s), Category: s.Category, Tags: s.Tags, Owners: s.Owners,
 			Evidence: cmp.Or(evidence[s.Digest].Verdict, "none"), HeldOn: holds[s.Name],
 		})
-		listing.Problems = append(listing.Problems, policy.Problems(s, toolNames(a.hostTools)...)...)
+		listing.Problems = append(append(listing.Problems, policy.Problems(s, toolNames(a.hostTools)...)...), guard.Problems(s)...)
 	}
 	return listing, nil
 }

@@ -30,9 +30,7 @@ func (a *App) Runs(ctx context.Context, query store.RunQuery) (RunPage, error) {
 		size = DefaultPageSize
 	}
 	query.Limit = size + 1
-	if query.Kind+query.Session == "" {
-		query.NotKind = run.Eval // one evaluation would fill the page
-	}
+	query.Whole = query.Kind+query.Session == "" // one evaluation would fill the page
 	rows, err := a.Store.Runs(ctx, query)
 	if err != nil {
 		return RunPage{}, err

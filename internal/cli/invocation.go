@@ -24,13 +24,14 @@ const largeLibrary = 20_000
 // invocation is one run of the program: the flags that every command takes, its
 // streams, and the App once a command has opened it.
 type invocation struct {
-	json    bool
-	skills  []string
-	data    string
-	model   string
-	baseURL string
-	corpus  string
-	gold    string
+	json     bool
+	skills   []string
+	data     string
+	database string
+	model    string
+	baseURL  string
+	corpus   string
+	gold     string
 
 	stdout, stderr io.Writer
 	workspaceLine  string
@@ -47,6 +48,7 @@ func (in *invocation) addFlags(root *cobra.Command) {
 	flags.BoolVar(&in.json, "json", false, "print data as JSON; progress goes to standard error")
 	flags.StringArrayVar(&in.skills, "skills", nil, "read skills from `DIR` and no other folder (repeatable)")
 	flags.StringVar(&in.data, "data", "", "keep the registry and runs in `DIR` (KNACK_DATA)")
+	flags.StringVar(&in.database, "database", "", "keep them in the PostgreSQL database at `URL` instead (KNACK_DATABASE)")
 	flags.StringVar(&in.model, "model", "", "the model, as `PROVIDER/NAME` (KNACK_MODEL)")
 	flags.StringVar(&in.baseURL, "base-url", "", "the `URL` of the model's API (KNACK_BASE_URL)")
 }
@@ -64,6 +66,7 @@ func (in *invocation) settings() (config.Settings, error) {
 		settings.Skills = in.skills
 	}
 	settings.Data = cmp.Or(in.data, settings.Data)
+	settings.Database = cmp.Or(in.database, settings.Database)
 	settings.UseModel(in.model, in.baseURL)
 	settings.Web.Corpus = cmp.Or(in.corpus, settings.Web.Corpus)
 	settings.Gates.Gold = cmp.Or(in.gold, settings.Gates.Gold)

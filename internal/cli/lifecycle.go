@@ -53,6 +53,9 @@ func (in *invocation) showWithdrawal(w govern.Withdrawal, err error) error {
 		for _, v := range w.Versions {
 			in.printf("%s is %s.\n", v.Ref(), v.Status)
 		}
+		if len(w.Flows) > 0 {
+			in.printf("These flows use it: %s\n", strings.Join(w.Flows, ", "))
+		}
 		if len(w.Dependents) > 0 {
 			in.printf("These skills compose it: %s\n", strings.Join(w.Dependents, ", "))
 		}

@@ -68,6 +68,10 @@ func describe(e event.Event) string {
 		if e.Message.IsError && strings.Contains(e.Message.Text, "Error: ") {
 			return "           " + oneLine(e.Message.Text, 300)
 		}
+	case event.SentBack:
+		return "sent back  " + oneLine(e.Message.Text, 300)
+	case event.Forked:
+		return "sub-agent  ended; its run is " + e.Run
 	case event.Retry:
 		return "retrying   " + oneLine(e.Text, 200)
 	case event.Compacted:

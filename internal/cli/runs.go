@@ -8,6 +8,7 @@ import (
 
 	"github.com/knack/knack/internal/app"
 	"github.com/knack/knack/internal/event"
+	"github.com/knack/knack/internal/flow"
 	"github.com/knack/knack/internal/store"
 )
 
@@ -34,7 +35,7 @@ func runsListCommand(in *invocation) *cobra.Command {
 	flags := cmd.Flags()
 	flags.StringVar(&query.Session, "session", "", "only the runs of this conversation")
 	flags.StringVar(&query.Skill, "skill", "", "only the runs that used this skill")
-	flags.StringVar(&query.Kind, "kind", "", "only runs of this kind: chat, or eval for trials, which are otherwise left out")
+	flags.StringVar(&query.Kind, "kind", "", "only runs of this kind: chat or flow; or eval, step or fork, which are otherwise left out")
 	flags.StringVar(&query.Before, "before", "", "only the runs before the one with this `ID`")
 	flags.IntVar(&query.Limit, "limit", app.DefaultPageSize, "the most runs to show")
 	return cmd
@@ -63,6 +64,9 @@ func runsShowCommand(in *invocation) *cobra.Command {
 		Short: "Show a run with its events",
 		Args:  cobra.ExactArgs(1),
 		RunE: in.withApp(func(cmd *cobra.Command, a *app.App, args []string) error {
+			if view, err := flow.Show(cmd.Context(), a.Store, args[0]); err == nil {
+				return in.showFlowRecord(cmd.Context(), view, "")
+			}
 			record, err := a.RunRecord(cmd.Context(), args[0])
 			if err != nil {
 				return err

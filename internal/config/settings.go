@@ -32,6 +32,8 @@ type Settings struct {
 
 	Skills []string `yaml:"skills"`
 	Data   string   `yaml:"data"`
+	// Database is the URL of a PostgreSQL database, in place of SQLite in the data folder.
+	Database string `yaml:"database"`
 
 	Policy  policy.Config         `yaml:"policy"`
 	Sandbox sandbox.Config        `yaml:"sandbox"`
@@ -120,4 +122,5 @@ func providerOf(name string) string {
 func (s *Settings) useEnvironment() {
 	s.UseModel(os.Getenv("KNACK_MODEL"), os.Getenv("KNACK_BASE_URL"))
 	s.Data = cmp.Or(os.Getenv("KNACK_DATA"), s.Data)
+	s.Database = cmp.Or(os.Getenv("KNACK_DATABASE"), s.Database)
 }

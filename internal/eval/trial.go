@@ -177,7 +177,7 @@ func (v *evaluation) attempt(ctx context.Context, a arm, turns []string, req run
 		req.Session, trial.Answer, trial.Usage = result.Session, result.Answer, trial.Usage.Add(result.Usage)
 		switch result.Status {
 		case event.Completed:
-		case event.Refused, event.CutOff, event.StepLimit, event.TokenLimit, event.CostLimit:
+		case event.Refused, event.CutOff, event.Withheld, event.StepLimit, event.TokenLimit, event.CostLimit:
 			return gaveUp{err}
 		default: // the time limit too, since a slow provider is not the skill's fault
 			return err

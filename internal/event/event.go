@@ -25,6 +25,8 @@ const (
 	Reply       Type = "reply"        // Message, Usage, Millis
 	ToolCall    Type = "tool_call"    // Call: whether it may run
 	ToolResult  Type = "tool_result"  // Message, Call, Millis
+	SentBack    Type = "sent_back"    // Message: a guard's objection to the last reply
+	Forked      Type = "forked"       // Run, Usage: a sub-agent has ended. Its calls came before, with Run set
 	Compacted   Type = "compacted"    // History, Usage
 	Notice      Type = "notice"       // Text: something that the operator should know
 	Ended       Type = "ended"        // Status, Usage, and in Text the error if there is one
@@ -49,6 +51,8 @@ type Event struct {
 	Usage     *model.Usage    `json:"usage,omitempty"`
 	Millis    int64           `json:"millis,omitempty"`
 	Status    Status          `json:"status,omitempty"`
+	// Withheld marks a reply whose text no guard has passed. It is stored whole, and shown without.
+	Withheld bool `json:"withheld,omitempty"`
 }
 
 // Message is an entry of a conversation.
@@ -59,6 +63,8 @@ type Message struct {
 	Notes []string `json:"notes,omitempty"`
 	// Outside marks text that neither the user nor a skill's author wrote.
 	Outside bool `json:"outside,omitempty"`
+	// Objection marks what a guard said, in the user's place.
+	Objection bool `json:"objection,omitempty"`
 }
 
 // Via says how a skill became active.
@@ -94,7 +100,10 @@ type Call struct {
 	Allowed   bool   `json:"allowed"`
 	// Invalid marks a call that never reached the boundary: its tool is unknown,
 	// its arguments are wrong, or it was cut off.
-	Invalid bool   `json:"invalid,omitempty"`
+	Invalid bool `json:"invalid,omitempty"`
+	// Effects says that the call may change something outside the workspace.
+	Effects bool   `json:"effects,omitempty"`
+	Failed  bool   `json:"failed,omitempty"`  // it ran, and gave an error
 	Asked   bool   `json:"asked,omitempty"`   // a person decided
 	Reason  string `json:"reason,omitempty"`  // why it was denied, or what it ran without
 	Setting string `json:"setting,omitempty"` // what would allow it
@@ -112,6 +121,7 @@ const (
 	Interrupted Status = "interrupted" // its process died
 	Refused     Status = "refused"     // the model declined
 	CutOff      Status = "cut_off"     // the answer reached the model's output limit
+	Withheld    Status = "withheld"    // the answer kept failing a guard or its schema
 	StepLimit   Status = "step_limit"
 	TokenLimit  Status = "token_limit"
 	CostLimit   Status = "cost_limit"

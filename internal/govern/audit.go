@@ -75,7 +75,7 @@ func (a *auditor) add(kind, detail string, skills ...string) {
 
 // readUse notes which skills have run, and finds the deprecated ones still in use.
 func (a *auditor) readUse(ctx context.Context) error {
-	uses, err := a.Store.Uses(ctx, run.Chat, a.since)
+	uses, err := a.Store.Uses(ctx, run.Eval, a.since)
 	if err != nil {
 		return err
 	}

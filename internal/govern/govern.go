@@ -67,6 +67,8 @@ type Governor struct {
 	Settings Settings
 	Model    string // the configured one
 	CacheDir string
+	// FlowsUsing returns the flows that bind a skill.
+	FlowsUsing func(ctx context.Context, name string) ([]string, error)
 	// Evaluator is called only when a gate needs trials.
 	Evaluator func(context.Context) (*eval.Evaluator, error)
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/knack/knack/internal/eval"
 	"github.com/knack/knack/internal/govern"
 	"github.com/knack/knack/internal/store"
+	"github.com/knack/knack/internal/store/storetest"
 	"github.com/knack/knack/model"
 	"github.com/knack/knack/model/modeltest"
 	"github.com/knack/knack/skill"
@@ -43,8 +44,8 @@ func TestMain(m *testing.M) {
 }
 
 // open returns a process of its own on a data folder. Its model does as a skill says.
-func open(t *testing.T, data string) *app.App {
-	a, err := app.Open(t.Context(), app.Options{Settings: config.Settings{Data: data}, Model: modeltest.New(modeltest.Func(func(req model.Request) modeltest.Step {
+func open(t *testing.T, settings config.Settings) *app.App {
+	a, err := app.Open(t.Context(), app.Options{Settings: settings, Model: modeltest.New(modeltest.Func(func(req model.Request) modeltest.Step {
 		if strings.Contains(fmt.Sprint(req.Messages), "Say AHOY") {
 			return modeltest.Say("AHOY")
 		}
@@ -133,10 +134,13 @@ func TestNoOrderOfOperationsChangesOrSmugglesAVersion(t *testing.T) {
 	for _, processes := range []int{1, 3} {
 		published := 0
 		for seed := range uint64(8) {
-			data, released := t.TempDir(), map[string]store.Version{}
+			settings, released := config.Settings{Data: t.TempDir()}, map[string]store.Version{}
+			if processes > 1 && seed < 3 {
+				settings.Database = storetest.Postgres(t)
+			}
 			var apps []*app.App
 			for range processes {
-				apps = append(apps, open(t, data))
+				apps = append(apps, open(t, settings))
 			}
 			for step := range uint64(60 / processes) {
 				var wg sync.WaitGroup
@@ -153,7 +157,7 @@ func TestNoOrderOfOperationsChangesOrSmugglesAVersion(t *testing.T) {
 }
 
 func TestAnOwnerOfThePublishedVersionApproves(t *testing.T) {
-	g := open(t, t.TempDir()).Governor()
+	g := open(t, config.Settings{Data: t.TempDir()}).Governor()
 	approve := func(actor govern.Actor, ref string) error {
 		_, err := g.Approve(t.Context(), actor, ref, "")
 		return err

@@ -14,6 +14,7 @@ import (
 type Withdrawal struct {
 	Versions   []store.Version `json:"versions"`
 	Dependents []string        `json:"dependents"` // the skills that compose it
+	Flows      []string        `json:"flows"`
 }
 
 // Deprecate marks a version, or for a bare name all that are in use. They still
@@ -32,7 +33,7 @@ func (g *Governor) Deprecate(ctx context.Context, actor Actor, ref, reason, repl
 			return Withdrawal{}, invalid("%s cannot replace itself", ref)
 		}
 	}
-	return g.withdraw(library, actor, ref, reason, func(c change, v *store.Version) error {
+	return g.withdraw(ctx, library, actor, ref, reason, func(c change, v *store.Version) error {
 		v.Status, v.Deprecated, v.Replacement = store.Deprecated, actor.act(reason), replacement
 		return c.save(v, "deprecate", registry.Warning(*v))
 	})
@@ -45,7 +46,7 @@ func (g *Governor) Retire(ctx context.Context, actor Actor, ref, reason string) 
 	if err != nil {
 		return Withdrawal{}, err
 	}
-	return g.withdraw(library, actor, ref, reason, func(c change, v *store.Version) error {
+	return g.withdraw(ctx, library, actor, ref, reason, func(c change, v *store.Version) error {
 		v.Status, v.Retired = store.Retired, actor.act(reason)
 		if v.Current {
 			heir := c.versions.Last(func(other store.Version) bool {
@@ -62,10 +63,11 @@ func (g *Governor) Retire(ctx context.Context, actor Actor, ref, reason string) 
 	})
 }
 
-func (g *Governor) withdraw(library *registry.Snapshot, actor Actor, ref, reason string, apply func(change, *store.Version) error) (w Withdrawal, err error) {
+func (g *Governor) withdraw(ctx context.Context, library *registry.Snapshot, actor Actor, ref, reason string, apply func(change, *store.Version) error) (w Withdrawal, err error) {
 	name, number, pinned := strings.Cut(ref, "@")
 	w.Dependents = append([]string{}, composers(library)[name]...)
-	if err := needReason(reason); err != nil {
+	w.Flows, err = g.FlowsUsing(ctx, name)
+	if err := cmp.Or(needReason(reason), err); err != nil {
 		return w, err
 	}
 	err = g.change(actor, ref, func(c change) error {

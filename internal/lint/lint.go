@@ -60,6 +60,7 @@ func Rules() []Rule {
 		{"unknown-composes", skill.Error, "The skill composes one that does not exist", checkUnknownComposes},
 		{"circular-composes", skill.Error, "Skills compose each other in a circle", checkCircularComposes},
 		{"unknown-permission", skill.Warning, "A permission is malformed, or names a tool that knack lacks", checkPermissions},
+		{"unknown-guard", skill.Error, "A guard does not exist, so the skill cannot run", checkGuards},
 		{"undeclared-tool", skill.Warning, "The instructions use a tool that the permissions leave out", checkUndeclaredTools},
 		{"secret", skill.Error, "A file holds a key or a token", checkSecrets},
 		{"hidden-character", skill.Error, "A file holds characters that a model reads and a reviewer cannot see", checkHiddenCharacters},

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/knack/knack/internal/guard"
 	"github.com/knack/knack/internal/policy"
 )
 
@@ -108,4 +109,11 @@ func (c *checker) hasShell() bool {
 		rules, _ := policy.Parse(entry)
 		return slices.ContainsFunc(rules, func(r policy.Rule) bool { return r.Tool == "bash" })
 	})
+}
+
+func checkGuards(c *checker) {
+	for _, p := range guard.Problems(c.skill) {
+		p.Severity = c.rule.Severity
+		c.add(p)
+	}
 }

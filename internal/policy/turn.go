@@ -59,15 +59,31 @@ func (t *Turn) Bind(s *skill.Skill) {
 
 // Load activates a skill that the router or the model chose.
 func (t *Turn) Load(s *skill.Skill) {
-	t.activate(s, func(a *activeSkill) {
-		chosenByUser := !t.bound() && (!t.outsideText || s.Name == t.options.FirstRanked)
-		a.privileged = a.privileged || chosenByUser || t.handedOver(s.Name)
-	})
+	t.activate(s, func(a *activeSkill) { a.privileged = a.privileged || t.wouldPrivilege(s.Name) })
 }
 
 // Carry activates a skill from an earlier turn, with what [Turn.Privileged] said then.
 func (t *Turn) Carry(s *skill.Skill, privileged bool) {
 	t.activate(s, func(a *activeSkill) { a.privileged = a.privileged || privileged })
+}
+
+// Fork returns the boundary of a sub-agent that runs one skill. The skill has no
+// more there than binding it, or loading it in this turn, would give it.
+func (t *Turn) Fork(s *skill.Skill, bound bool) *Turn {
+	t.mu.Lock()
+	privileged := bound || t.wouldPrivilege(s.Name)
+	if t.bound() && !t.handedOver(s.Name) {
+		s = &skill.Skill{Name: s.Name + ", which a bound skill loaded,", Permissions: []string{}}
+	}
+	t.mu.Unlock()
+	sub := t.policy.Turn(t.options)
+	sub.activate(s, func(a *activeSkill) { a.bound, a.privileged = true, privileged })
+	return sub
+}
+
+func (t *Turn) wouldPrivilege(name string) bool {
+	chosenByUser := !t.bound() && (!t.outsideText || name == t.options.FirstRanked)
+	return chosenByUser || t.handedOver(name)
 }
 
 // Privileged reports whether an active skill may use what the host granted to it.

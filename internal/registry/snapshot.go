@@ -25,6 +25,7 @@ type Snapshot struct {
 
 	stored      *stored
 	onlyBundled bool     // there are no other skills; the bundled ones can always be named
+	closed      bool     // not even a bundled skill can be named
 	absent      []string // names that Without took away
 	routers     *routers
 
@@ -37,7 +38,7 @@ func (s *Snapshot) Find(name string) *skill.Skill {
 	if slices.Contains(s.absent, name) {
 		return nil
 	}
-	if found := s.Library.Find(name); found != nil {
+	if found := s.Library.Find(name); found != nil || s.closed {
 		return found
 	}
 	return Bundled(name)
@@ -118,9 +119,20 @@ func (s *Snapshot) Without(name string) *Snapshot {
 	return &Snapshot{
 		Library: &library,
 		stored:  s.stored,
+		closed:  s.closed,
 		absent:  append(slices.Clone(s.absent), name),
 		routers: s.routers,
 	}
+}
+
+// Only returns a snapshot that holds one skill, or with nil none.
+func (s *Snapshot) Only(sk *skill.Skill) *Snapshot {
+	only := &Snapshot{Library: &skill.Library{}, stored: s.stored, closed: true, routers: &routers{options: s.routers.options}}
+	only.routers.options.Embeddings.Off = true // there is nothing to tell apart
+	if sk != nil {
+		only.Library.Skills = []*skill.Skill{sk}
+	}
+	return only
 }
 
 // Digest identifies the skills that are routed to, and their routing examples.

@@ -35,7 +35,8 @@ func (t *turn) Admit(ctx context.Context, call *event.Call, arguments json.RawMe
 	}
 	decision := t.boundary.Check(scope.With(ctx, allowed), call.Tool, arguments)
 	call.Allowed, call.Asked, call.Reason, call.Setting = decision.Allowed, decision.Asked, decision.Reason, decision.Setting
-	allowed.Hosts, allowed.Readable = decision.Hosts, decision.Readable
+	allowed.Hosts, allowed.Readable, allowed.ForProgram = decision.Hosts, decision.Readable, t.req.direct
+	call.Effects = decision.Allowed && (len(decision.Hosts) > 0 || policy.Rule{Tool: call.Tool}.Privileged())
 	for _, name := range decision.Secrets {
 		if value, ok := os.LookupEnv(name); ok {
 			allowed.Secrets[name] = value
@@ -60,7 +61,7 @@ func (t *turn) hostAdmitter(ctx context.Context, callID string) func(string) boo
 			decided[host] = d.Allowed
 			t.record.Add(event.Event{Type: event.ToolCall, Call: &event.Call{
 				ID: callID + " " + host, Tool: "network", Arguments: host,
-				Allowed: d.Allowed, Asked: d.Asked, Reason: d.Reason, Setting: d.Setting,
+				Allowed: d.Allowed, Effects: d.Allowed, Asked: d.Asked, Reason: d.Reason, Setting: d.Setting,
 			}})
 		}
 		return decided[host]
@@ -89,11 +90,16 @@ func (t *turn) Review(_ context.Context, call *event.Call, result *event.Message
 	} else if err != nil && call.Reason != "" {
 		result.Text += "\n" + call.Reason
 	}
-	if call.Tool != loadSkillTool && call.Tool != searchSkillsTool {
+	if call.Tool != searchSkillsTool && (call.Tool != loadSkillTool || t.forkAnswered) {
 		result.Outside = true
 		t.boundary.SawOutsideText()
 	}
-	result.Text = t.capped(result.Text)
+	if err == nil {
+		t.evidence.Tools, t.evidence.Sources = append(t.evidence.Tools, call.Tool), append(t.evidence.Sources, result.Text)
+	}
+	if !t.req.direct {
+		result.Text = t.capped(result.Text)
+	}
 }
 
 // capped shortens a long result, and leaves the whole of it in the workspace.

@@ -84,6 +84,9 @@ var escapeMarkup = strings.NewReplacer("</", "&lt;/", "<skill", "&lt;skill")
 func catalogEntry(s *skill.Skill, limit int) string {
 	const end = "</skill>"
 	start := fmt.Sprintf("<skill name=%q>", s.Name)
+	if s.Fork {
+		start = fmt.Sprintf("<skill name=%q runs=\"apart\">", s.Name)
+	}
 	text := clip.End(s.Description+" "+s.WhenToUse, limit)
 	text = escapeMarkup.Replace(strings.Join(strings.Fields(text), " "))
 	return start + clip.End(text, limit-len(start)-len(end)) + end

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/knack/knack/internal/event"
+	"github.com/knack/knack/internal/guard"
 	"github.com/knack/knack/internal/policy"
 	"github.com/knack/knack/internal/registry"
 	"github.com/knack/knack/internal/store"
@@ -36,6 +37,12 @@ var invocation = regexp.MustCompile(`(?s)^\s*([/$])([^\s/$]+)(?:\s+(.*))?$`)
 // findBinding resolves --skill, or a request that starts with /name or $name.
 func (t *turn) findBinding(ctx context.Context) (*binding, error) {
 	ref, arguments := t.req.Skill, t.req.Text
+	if t.req.binding != nil || t.req.Kind == Step && ref == "" {
+		return t.req.binding, nil
+	}
+	if t.req.Kind == Step {
+		arguments = ""
+	}
 	if ref == "" {
 		match := invocation.FindStringSubmatch(t.req.Text)
 		if match == nil {
@@ -52,7 +59,7 @@ func (t *turn) findBinding(ctx context.Context) (*binding, error) {
 	if err != nil {
 		return nil, err
 	}
-	if found.ModelOnly && t.req.Kind != Eval {
+	if found.ModelOnly && t.req.Kind != Eval && t.req.Kind != Step {
 		return nil, badRequest("%s sets user-invocable: false, so only the model can load it", found.Name)
 	}
 	return &binding{skill: found, ref: ref, arguments: strings.TrimSpace(arguments)}, nil
@@ -75,30 +82,50 @@ func (t *turn) resolve(ctx context.Context, ref string) (*skill.Skill, error) {
 	return found, err
 }
 
+// Resolve returns the skill that a reference would bind for a caller.
+func (r *Runner) Resolve(ctx context.Context, library *registry.Snapshot, caller policy.Caller, ref string) (*skill.Skill, error) {
+	return (&turn{runner: r, req: Request{Snapshot: library, Caller: caller}}).resolve(ctx, ref)
+}
+
 // chooseSkills sets the turn's boundary, first skills and catalog.
 func (t *turn) chooseSkills(ctx context.Context) error {
 	earlier := t.stillAvailable(ctx)
 	options := policy.TurnOptions{Caller: t.req.Caller, Find: t.find, Asker: t.asker(), Remember: t.runner.Remember}
-	if t.binding == nil {
+	if t.binding == nil && !t.req.direct && (t.req.Kind != Step || len(t.req.Snapshot.Library.Skills) > 0) {
 		if err := t.route(ctx, earlier); err != nil {
 			return err
 		}
-		if len(t.decision.Candidates) > 0 && t.decision.Outcome != route.None {
+		// A step's text may come from a page, so it is not the user's own words.
+		if len(t.decision.Candidates) > 0 && t.decision.Outcome != route.None && t.req.Kind != Step {
 			options.FirstRanked = t.decision.Candidates[0].Name
 		}
 	}
-	t.boundary = t.runner.Policy.Turn(options)
-	if t.past.sawOutsideText() || len(t.req.Files) > 0 {
+	t.boundary = cmp.Or(t.req.boundary, t.runner.Policy.Turn(options))
+	if t.past.sawOutsideText() || len(t.req.Files) > 0 || t.req.Kind == Step {
 		t.boundary.SawOutsideText()
 	}
 	t.catalog = t.composeCatalog()
 
 	if b := t.binding; b != nil {
-		t.boundary.Bind(b.skill)
-		return t.activate(ctx, b.skill, event.Skill{Via: event.Bound, Ref: b.ref, Arguments: b.arguments})
+		use := event.Skill{Via: event.Bound, Ref: b.ref, Arguments: b.arguments}
+		if t.forks(b.skill) {
+			t.forked = &chosenSkill{b.skill, use}
+			return nil
+		}
+		if t.req.boundary == nil {
+			t.boundary.Bind(b.skill)
+		}
+		return t.activate(ctx, b.skill, use)
 	}
 	for _, name := range t.decision.Skills {
 		chosen, use := t.find(name), event.Skill{Via: event.Preloaded}
+		if chosen != nil && t.forks(chosen) {
+			// For a follow-up or half a request, it is left to the model to call on it.
+			if len(t.decision.Skills) == 1 && t.decision.Outcome == route.Sure {
+				t.forked = &chosenSkill{chosen, use}
+			}
+			continue
+		}
 		if kept, ok := earlier[name]; ok && t.decision.Outcome == route.FollowUp {
 			chosen, use = kept.skill, kept.use
 			use.Via = event.Kept
@@ -113,17 +140,17 @@ func (t *turn) chooseSkills(ctx context.Context) error {
 	return nil
 }
 
-type earlierSkill struct {
+type chosenSkill struct {
 	skill *skill.Skill
 	use   event.Skill
 }
 
 // stillAvailable returns the last turn's skills as the library has them now.
-func (t *turn) stillAvailable(ctx context.Context) map[string]earlierSkill {
-	available := map[string]earlierSkill{}
+func (t *turn) stillAvailable(ctx context.Context) map[string]chosenSkill {
+	available := map[string]chosenSkill{}
 	for _, use := range t.past.skills {
 		if found, err := t.resolve(ctx, cmp.Or(use.Ref, use.Name)); err == nil {
-			available[use.Name] = earlierSkill{found, use}
+			available[use.Name] = chosenSkill{found, use}
 		} else {
 			t.notices = append(t.notices, fmt.Sprintf("The skill %s has been withdrawn. Stop following it.", use.Name))
 		}
@@ -131,7 +158,7 @@ func (t *turn) stillAvailable(ctx context.Context) map[string]earlierSkill {
 	return available
 }
 
-func (t *turn) route(ctx context.Context, earlier map[string]earlierSkill) error {
+func (t *turn) route(ctx context.Context, earlier map[string]chosenSkill) error {
 	router, err := t.req.Snapshot.Router(ctx)
 	if err != nil {
 		return err
@@ -152,6 +179,9 @@ func (t *turn) route(ctx context.Context, earlier map[string]earlierSkill) error
 // activate gives the model a skill's instructions and files. The boundary must
 // know of the skill already.
 func (t *turn) activate(ctx context.Context, s *skill.Skill, use event.Skill) error {
+	if problems := guard.Problems(s); len(problems) > 0 {
+		return errors.New(problems[0].String())
+	}
 	if err := t.honourHold(ctx, s); err != nil {
 		return err
 	}
@@ -160,13 +190,17 @@ func (t *turn) activate(ctx context.Context, s *skill.Skill, use event.Skill) er
 		return fmt.Errorf("copy the skill %s: %w", s.Name, err)
 	}
 	t.active = append(t.active, activeSkill{skill: s, dir: dir, arguments: use.Arguments})
-	use.Name, use.Version, use.Digest = s.Name, s.Version, s.Digest
-	use.Published, use.Privileged = t.req.Snapshot.Published(s), t.boundary.Privileged(s.Name)
-	t.record.addSkill(s, use)
+	t.noteUse(s, use, t.boundary)
 	if v := t.req.Snapshot.VersionOf(s); v != nil && v.Status == store.Deprecated {
 		t.notify("%s", registry.Warning(*v))
 	}
 	return nil
+}
+
+func (t *turn) noteUse(s *skill.Skill, use event.Skill, boundary *policy.Turn) {
+	use.Name, use.Version, use.Digest = s.Name, s.Version, s.Digest
+	use.Published, use.Privileged = t.req.Snapshot.Published(s), boundary.Privileged(s.Name)
+	t.record.addSkill(s, use)
 }
 
 func (t *turn) isActive(name string) bool {

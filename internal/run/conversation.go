@@ -59,8 +59,10 @@ func (c *conversation) replay(events []event.Event) {
 		case event.Request:
 			c.lastRequest = e.Message.Text
 			c.history = append(c.history, *e.Message)
-		case event.Reply, event.ToolResult:
-			c.history = append(c.history, *e.Message)
+		case event.Reply, event.ToolResult, event.SentBack:
+			if e.Run == "" { // else it is a sub-agent's
+				c.history = append(c.history, *e.Message)
+			}
 		case event.Compacted:
 			c.history = e.History
 		}

@@ -117,6 +117,15 @@ func realPath(path string) string {
 	return path
 }
 
+// PlaceFiles copies inputs into a workspace that no request has used yet.
+func PlaceFiles(dir string, files []File) error {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	_, err := placeFiles(scope.Scope{Workspace: realPath(dir)}, files)
+	return err
+}
+
 // placeFiles copies inputs into the workspace and returns their names there. An
 // input never replaces a file with other contents: it takes a numbered name.
 func placeFiles(place scope.Scope, files []File) ([]string, error) {

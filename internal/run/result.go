@@ -43,7 +43,7 @@ func (r *Result) apply(e event.Event) bool {
 		r.Route = e.Route
 	case event.SkillLoaded:
 		r.Skills = append(r.Skills, *e.Skill)
-	case event.Reply, event.Compacted:
+	case event.Reply, event.Compacted, event.Forked:
 		r.Usage = r.Usage.Add(*e.Usage)
 	case event.ToolCall:
 		call := *e.Call
@@ -52,7 +52,7 @@ func (r *Result) apply(e event.Event) bool {
 	case event.ToolResult:
 		for i, call := range slices.Backward(r.ToolCalls) {
 			if call.ID == e.Call.ID {
-				r.ToolCalls[i].Allowed, r.ToolCalls[i].Reason = e.Call.Allowed, e.Call.Reason
+				r.ToolCalls[i].Allowed, r.ToolCalls[i].Reason, r.ToolCalls[i].Failed = e.Call.Allowed, e.Call.Reason, e.Call.Failed
 				break
 			}
 		}

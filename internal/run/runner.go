@@ -69,6 +69,7 @@ type Request struct {
 	Workspace string
 	// Disposable says that Workspace holds nothing of the user's to protect.
 	Disposable bool
+	Corpus     string // a folder to search in place of the configured source
 	Files      []File // put in the workspace first
 
 	Kind     string             // what the record is listed under; empty means Chat
@@ -76,8 +77,20 @@ type Request struct {
 	Snapshot *registry.Snapshot // in place of the library as it is now
 	Limits   agent.Limits       // in place of the runner's, field by field
 
+	// Format follows the text in the prompt, and is not routed on.
+	Format string
+	// Check says what is wrong with an answer, which then goes back to the model,
+	// at most Repairs times: by default, DefaultRepairs.
+	Check   func(answer string) error
+	Repairs *int
+
 	// OnEvent receives each event once it is stored, one at a time. The run waits for it.
 	OnEvent func(event.Event)
+
+	direct bool // it is one tool call
+	// These two are set for a sub-agent.
+	binding  *binding
+	boundary *policy.Turn
 }
 
 // File is an input to a request.
@@ -90,6 +103,9 @@ type File struct {
 const (
 	Chat = "chat" // a person asked for it
 	Eval = "eval" // a turn of a trial
+	Fork = "fork" // a sub-agent
+	Flow = "flow" // a whole flow, whose record the flow package writes
+	Step = "step" // a step of a flow. Its text is data: it binds no skill and fills no $ARGUMENTS
 )
 
 // Run answers a request. The error is nil only if the run completed. Once a run
@@ -100,13 +116,15 @@ func (r *Runner) Run(ctx context.Context, req Request) (Result, error) {
 		return Result{}, err
 	}
 	ending := agent.Ending{Status: event.Failed}
-	if ending.Err = t.chooseSkills(ctx); ending.Err == nil {
+	if ending.Err = t.chooseSkills(ctx); ending.Err == nil && t.forked != nil {
+		ending = t.answerByFork(ctx)
+	} else if ending.Err == nil {
 		t.agent = t.loop()
 		ending = t.agent.Run(withTurn(ctx, t), t.prompt)
 	} else if ctx.Err() != nil {
 		ending.Status = event.Cancelled
 	}
-	if ending.Status == event.Completed {
+	if ending.Status == event.Completed && t.forked == nil && !t.forkAnswered {
 		t.noteMiss()
 	}
 	return t.record.end(ending)

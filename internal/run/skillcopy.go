@@ -16,7 +16,8 @@ import (
 func (p Places) copyOf(s *skill.Skill) (string, error) {
 	files := s.AgentFiles()
 	parent := filepath.Join(p.Cache, "skills")
-	dir := filepath.Join(parent, s.Name+"-"+s.Digest[len(s.Digest)-20:])
+	digest := skill.Digest(files) // a flow's step may be given only some of the skill's
+	dir := filepath.Join(parent, s.Name+"-"+digest[len(digest)-20:])
 	if holds(dir, files) {
 		return realPath(dir), nil
 	}

@@ -19,6 +19,7 @@ const (
 
 type loadArguments struct {
 	Name string `json:"name"`
+	Task string `json:"task,omitempty" jsonschema:"only for a skill that runs apart"`
 }
 
 type searchArguments struct {
@@ -42,6 +43,9 @@ func loadSkill(ctx context.Context, in loadArguments) (string, error) {
 	found := t.find(name)
 	if found == nil || found.ExplicitOnly {
 		return "", fmt.Errorf("there is no skill named %q; search_skills finds skills", name)
+	}
+	if t.forks(found) {
+		return t.loadByFork(ctx, found, in.Task)
 	}
 	if len(t.active) >= maxActiveSkills {
 		return "", fmt.Errorf("%d skills are loaded, which is the limit; work with those", maxActiveSkills)

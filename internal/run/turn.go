@@ -8,6 +8,7 @@ import (
 
 	"github.com/knack/knack/internal/agent"
 	"github.com/knack/knack/internal/event"
+	"github.com/knack/knack/internal/guard"
 	"github.com/knack/knack/internal/policy"
 	"github.com/knack/knack/internal/scope"
 	"github.com/knack/knack/route"
@@ -28,12 +29,15 @@ type turn struct {
 	// modelIsFixed is set when the request named a model, or a hold has moved the turn.
 	modelIsFixed bool
 
-	binding  *binding
-	decision route.Decision
-	boundary *policy.Turn
-	active   []activeSkill
-	catalog  catalog
-	notices  []string // what the model should know of changes to the library
+	binding      *binding
+	decision     route.Decision
+	boundary     *policy.Turn
+	active       []activeSkill
+	catalog      catalog
+	evidence     guard.Evidence // what this turn's tools returned
+	forked       *chosenSkill   // the skill that the whole turn goes to, as a sub-agent
+	forkAnswered bool
+	notices      []string // what the model should know of changes to the library
 }
 
 type turnKey struct{}
@@ -68,7 +72,7 @@ func (r *Runner) newTurn(ctx context.Context, req Request) (t *turn, err error) 
 	if t.place, err = r.workspace(req, t.past.session.Workspace); err != nil {
 		return nil, err
 	}
-	t.past.session.Workspace = t.place.Workspace
+	t.past.session.Workspace, t.place.Corpus = t.place.Workspace, req.Corpus
 	names, err := placeFiles(t.place, req.Files)
 	if err != nil {
 		return nil, err
@@ -79,6 +83,9 @@ func (r *Runner) newTurn(ctx context.Context, req Request) (t *turn, err error) 
 	}
 	if len(names) > 0 {
 		t.prompt += fmt.Sprintf("\n\nFiles in the workspace for this request: %q", names)
+	}
+	if req.Format != "" {
+		t.prompt += "\n\n" + req.Format
 	}
 	t.record = newRecorder(r, req, t.past.session)
 	return t, nil
@@ -93,6 +100,8 @@ func (t *turn) loop() *agent.Loop {
 		Tools:    r.tools.Offering(func(name string) bool { return r.Policy.Offered(t.req.Caller, name) }),
 		Boundary: t,
 		Notes:    t,
+		Guard:    t,
+		Repairs:  *cmp.Or(t.req.Repairs, new(DefaultRepairs)),
 		Limits:   t.req.Limits,
 		Record:   t.record,
 		History:  t.past.history,

@@ -14,6 +14,11 @@ type Scope struct {
 	Hosts     []string          // hosts that a command may reach
 	Secrets   map[string]string // environment variables that a command receives
 
+	// Corpus, if set, is the folder that the web tools read in place of their own source.
+	Corpus string
+	// ForProgram says that a program reads the result, and no model: a tool may then
+	// return JSON, whole, and take a command that fails for an error.
+	ForProgram bool
 	// AdmitHost, if set, decides on a host that a command tries and Hosts lacks.
 	AdmitHost func(host string) bool
 }

@@ -11,6 +11,9 @@ const FileName = "knack.db"
 
 // CopyTo writes a consistent copy of a SQLite database to a new file.
 func (s *Store) CopyTo(ctx context.Context, path string) error {
+	if s.writer.postgres {
+		return errors.New("the data is in PostgreSQL: back it up with pg_dump")
+	}
 	_, err := s.writer.db.ExecContext(ctx, `VACUUM INTO $1`, path)
 	return err
 }

@@ -82,8 +82,9 @@ func (s *Store) Run(ctx context.Context, id string) (Run, error) {
 
 // RunQuery selects runs. An empty field selects all.
 type RunQuery struct {
-	Kind    string
-	NotKind string
+	Kind string
+	// Whole leaves out the runs that are parts of another, or of an evaluation.
+	Whole   bool
 	Session string
 	Caller  string
 	Skill   string
@@ -95,7 +96,7 @@ type RunQuery struct {
 func (s *Store) Runs(ctx context.Context, q RunQuery) ([]Run, error) {
 	where, args := filtered(q.Limit, []filter{
 		{"kind = $%d", q.Kind},
-		{"kind <> $%d", q.NotKind},
+		{"(kind IN ('chat', 'flow')) = $%d", q.Whole},
 		{"session_id = $%d", q.Session},
 		{"caller = $%d", q.Caller},
 		{"id IN (SELECT run_id FROM run_skills WHERE name = $%d)", q.Skill},

@@ -33,6 +33,8 @@ var migrations embed.FS
 type Store struct {
 	reader *sqlx.DB
 	writer *writer
+	// alone calls do while no other process is changing the tables.
+	alone func(ctx context.Context, do func() error) error
 }
 
 // Open opens the database in a data folder, creating and upgrading it as needed.
@@ -53,12 +55,15 @@ func openSQLite(ctx context.Context, path string) (*Store, error) {
 		return nil, err
 	}
 	// Neither the switch to WAL nor a migration waits for another process by itself.
-	lock := flock.New(path + ".lock")
-	if _, err := lock.TryLockContext(ctx, 5*time.Millisecond); err != nil {
-		return nil, err
+	alone := func(ctx context.Context, do func() error) error {
+		lock := flock.New(path + ".lock")
+		if _, err := lock.TryLockContext(ctx, 5*time.Millisecond); err != nil {
+			return err
+		}
+		defer lock.Close()
+		return do()
 	}
-	defer lock.Close()
-	if err := createPrivate(path); err != nil {
+	if err := alone(ctx, func() error { return createPrivate(path) }); err != nil {
 		return nil, err
 	}
 
@@ -70,7 +75,7 @@ func openSQLite(ctx context.Context, path string) (*Store, error) {
 		return nil, err
 	}
 	writes.SetMaxOpenConns(1)
-	if err := migrate(ctx, writes.DB, goose.DialectSQLite3); err != nil {
+	if err := alone(ctx, func() error { return migrate(ctx, writes.DB, goose.DialectSQLite3) }); err != nil {
 		return nil, errors.Join(err, writes.Close())
 	}
 	reads, err := sqlx.Open("sqlite", source+"&_pragma=query_only(1)")
@@ -80,7 +85,7 @@ func openSQLite(ctx context.Context, path string) (*Store, error) {
 	const readers = 8
 	reads.SetMaxOpenConns(readers)
 	reads.SetMaxIdleConns(readers)
-	return &Store{reader: reads, writer: newWriter(writes)}, nil
+	return &Store{reader: reads, writer: newWriter(writes), alone: alone}, nil
 }
 
 // createPrivate keeps conversations from the machine's other users, even in a
@@ -138,14 +143,14 @@ func (s *Store) get(ctx context.Context, dest any, what, query string, args ...a
 // filter is a condition with a %d for its parameter's number. It counts only if it has a value.
 type filter struct {
 	condition string
-	value     any // a string or an int64
+	value     any // a string, an int64 or a bool
 }
 
 // filtered returns a WHERE clause and its arguments, of which $1 is the limit.
 func filtered(limit int, filters []filter) (string, []any) {
 	where, args := []string{"TRUE"}, []any{limit}
 	for _, f := range filters {
-		if f.value != "" && f.value != int64(0) {
+		if f.value != "" && f.value != int64(0) && f.value != false {
 			args = append(args, f.value)
 			where = append(where, fmt.Sprintf(f.condition, len(args)))
 		}

@@ -12,11 +12,11 @@ type Use struct {
 	At     int64  `db:"at"`
 }
 
-// Uses returns the last use of each digest, by runs of a kind since some time.
-func (s *Store) Uses(ctx context.Context, kind string, since time.Time) (uses []Use, err error) {
+// Uses returns the last use of each digest, by runs other than those of one kind, since some time.
+func (s *Store) Uses(ctx context.Context, exceptKind string, since time.Time) (uses []Use, err error) {
 	err = s.reader.SelectContext(ctx, &uses, `SELECT k.name, k.digest, MAX(r.started_at) AS at
 		FROM run_skills k JOIN runs r ON r.id = k.run_id
-		WHERE r.kind = $1 AND r.started_at >= $2 GROUP BY k.name, k.digest`, kind, since.UnixMicro())
+		WHERE r.kind <> $1 AND r.started_at >= $2 GROUP BY k.name, k.digest`, exceptKind, since.UnixMicro())
 	return uses, err
 }
 

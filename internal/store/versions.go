@@ -84,8 +84,12 @@ func (t *Tx) PutVersion(v Version) error {
 	return err
 }
 
-// Versions returns those of one skill, in no order.
+// Versions returns those of one skill, in no order. No other transaction changes the
+// registry until this one ends.
 func (t *Tx) Versions(name string) ([]Version, error) {
+	if err := t.lockRegistry(); err != nil {
+		return nil, err
+	}
 	return versions(context.Background(), t.tx, name)
 }
 

@@ -44,10 +44,11 @@ func (s *Store) Write(change func(*Tx) error) error {
 
 // writer groups the changes that arrive during one commit into the next.
 type writer struct {
-	db    *sqlx.DB
-	turn  chan struct{} // holds a token while someone commits
-	mu    sync.Mutex
-	queue []*pendingWrite
+	db       *sqlx.DB
+	postgres bool
+	turn     chan struct{} // holds a token while someone commits
+	mu       sync.Mutex
+	queue    []*pendingWrite
 	// Parsing a statement costs as much as running it. Only the committer uses these.
 	prepared   map[string]*sqlx.Stmt
 	unprepared []string
@@ -110,7 +111,7 @@ func (t *Tx) exec(query string, args ...any) (int64, error) {
 	run := func(args ...any) (sql.Result, error) { return t.tx.Exec(query, args...) }
 	if statement := t.writer.prepared[query]; statement != nil {
 		run = t.tx.Stmtx(statement).Exec
-	} else {
+	} else if !t.writer.postgres { // whose driver prepares statements by itself
 		t.writer.unprepared = append(t.writer.unprepared, query)
 	}
 	result, err := run(args...)

@@ -6,7 +6,6 @@ import (
 	"encoding/csv"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"html"
 	"image"
 	_ "image/jpeg" // registers the format
@@ -17,15 +16,13 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/santhosh-tekuri/jsonschema/v6"
-
+	"github.com/knack/knack/internal/schema"
 	"github.com/knack/knack/internal/textfile"
 	"github.com/knack/knack/internal/yamlfile"
 )
 
 var (
-	codeFence = regexp.MustCompile("(?s)```(?:json)?\\s*(.*?)```")
-	webLink   = regexp.MustCompile("https?://[^\\s<>\"'`\\\\)\\]|]+")
+	webLink = regexp.MustCompile("https?://[^\\s<>\"'`\\\\)\\]|]+")
 	// Addresses in markup that are no one's source.
 	namespace = regexp.MustCompile(`^https?://(www\.w3\.org|json-schema\.org)/`)
 	htmlEnd   = regexp.MustCompile(`(?is)<(!doctype html|html).*</html>\s*$`)
@@ -33,34 +30,12 @@ var (
 
 // outputSchema checks that the answer, or its one code block, is JSON of the schema.
 func (g *grading) outputSchema(text string) (finding, error) {
-	schema, err := compileSchema(text)
+	wanted, err := schema.Parse("the output schema", text)
 	if err != nil {
-		return finding{}, fmt.Errorf("the output schema cannot be used: %w", err)
+		return finding{}, err
 	}
-	answer := g.attempt.Answer
-	if blocks := codeFence.FindAllStringSubmatch(answer, 2); len(blocks) == 1 && !json.Valid([]byte(answer)) {
-		answer = blocks[0][1]
-	}
-	value, err := jsonschema.UnmarshalJSON(strings.NewReader(answer))
-	if err != nil {
-		return holds(false, "the answer is not JSON: %v", err), nil
-	}
-	err = schema.Validate(value)
+	_, err = wanted.Read(g.attempt.Answer)
 	return holds(err == nil, "%v", err), nil
-}
-
-func compileSchema(text string) (*jsonschema.Schema, error) {
-	const location = "skill:///output.json"
-	document, err := jsonschema.UnmarshalJSON(strings.NewReader(text))
-	if err != nil {
-		return nil, err
-	}
-	compiler := jsonschema.NewCompiler()
-	compiler.UseLoader(jsonschema.SchemeURLLoader{}) // a $ref reads no file and no page
-	if err := compiler.AddResource(location, document); err != nil {
-		return nil, err
-	}
-	return compiler.Compile(location)
 }
 
 // citationQuality checks that the work cites a link or an input file, and no

@@ -4,6 +4,7 @@ package shell
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -28,6 +29,10 @@ func Tool(box *sandbox.Sandbox) tool.Tool {
 		result, err := box.Run(ctx, s, sandbox.Command{Script: in.Command, MergeStderr: true})
 		text := redact(describe(result), s.Secrets)
 		switch {
+		case err == nil && s.ForProgram && (result.ExitCode != 0 || result.Stopped != ""):
+			return "", errors.New(text)
+		case err == nil && s.ForProgram:
+			return text, nil
 		case err == nil:
 			return cmp.Or(text, "[no output]"), nil
 		case result.Stdout != "":

@@ -2,10 +2,13 @@ package web
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 
+	"github.com/knack/knack/internal/scope"
 	"github.com/knack/knack/tool"
 )
 
@@ -23,7 +26,16 @@ type fetchInput struct {
 
 // Tools returns web_search and web_fetch.
 func Tools(config Config) []tool.Tool {
-	source := New(config)
+	configured := New(config)
+	var corpora sync.Map
+	source := func(ctx context.Context) Source {
+		folder := scope.From(ctx).Corpus
+		if folder == "" {
+			return configured
+		}
+		found, _ := corpora.LoadOrStore(folder, New(Config{Corpus: folder}))
+		return found.(Source)
+	}
 	where := "the web"
 	if config.Corpus != "" {
 		where = "the user's documents"
@@ -32,9 +44,9 @@ func Tools(config Config) []tool.Tool {
 	}
 	return []tool.Tool{
 		tool.New("web_search", "Search "+where+" with a few keywords. Returns titles, URLs and snippets.",
-			func(ctx context.Context, in searchInput) (string, error) { return search(ctx, source, in) }).InParallel(),
+			func(ctx context.Context, in searchInput) (string, error) { return search(ctx, source(ctx), in) }).InParallel(),
 		tool.New("web_fetch", "Read the page or PDF at a URL as Markdown.",
-			func(ctx context.Context, in fetchInput) (string, error) { return fetch(ctx, source, in) }).InParallel(),
+			func(ctx context.Context, in fetchInput) (string, error) { return fetch(ctx, source(ctx), in) }).InParallel(),
 	}
 }
 
@@ -45,6 +57,9 @@ func search(ctx context.Context, source Source, in searchInput) (string, error) 
 	results, err := source.Search(ctx, in.Query)
 	if err != nil {
 		return "", err
+	}
+	if scope.From(ctx).ForProgram {
+		return asJSON(append([]Result{}, results...))
 	}
 	if len(results) == 0 {
 		return "No results. Try fewer or different words.", nil
@@ -64,6 +79,9 @@ func fetch(ctx context.Context, source Source, in fetchInput) (string, error) {
 	if strings.TrimSpace(page.Markdown) == "" {
 		return "", fmt.Errorf("%s has no text; it may be a scan or need JavaScript", page.URL)
 	}
+	if scope.From(ctx).ForProgram {
+		return asJSON(page)
+	}
 	parts, n := split(page.Markdown, partSize), max(in.Part, 1)
 	if n > len(parts) {
 		return "", fmt.Errorf("there is no part %d; the last is %d", n, len(parts))
@@ -76,4 +94,9 @@ func fetch(ctx context.Context, source Source, in fetchInput) (string, error) {
 		text += fmt.Sprintf("\n\n[Part %d of %d. For more, fetch again with part %d.]", n, len(parts), n+1)
 	}
 	return text, nil
+}
+
+func asJSON(value any) (string, error) {
+	data, err := json.Marshal(value)
+	return string(data), err
 }

@@ -6,6 +6,7 @@ category: research/companies
 tags: [company, stock, due-diligence]
 permissions: [web_search, web_fetch]
 composes: [report-html, report-pdf]
+guards: [figures-from-tools]
 triggers:
   examples:
     - Research Siemens for me

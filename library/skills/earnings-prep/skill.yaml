@@ -6,6 +6,7 @@ category: markets/earnings
 tags: [earnings, consensus, guidance]
 permissions: [web_search, web_fetch, "bash(python3 *)"]
 composes: [report-html]
+guards: [figures-from-tools]
 triggers:
   examples:
     - What should I watch for when Adobe reports earnings on Thursday?

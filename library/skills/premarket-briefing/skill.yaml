@@ -6,6 +6,7 @@ category: markets/briefings
 tags: [premarket, futures, watchlist]
 permissions: [web_search, web_fetch, "bash(python3 *)"]
 composes: [report-html]
+guards: [figures-from-tools]
 triggers:
   examples:
     - What moved in the markets overnight?

@@ -1,0 +1,112 @@
+package flow
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"time"
+
+	"github.com/riverqueue/river"
+
+	"github.com/knack/knack/internal/event"
+	"github.com/knack/knack/internal/store"
+)
+
+// advanceJob has a worker advance one run, step after step. River only hands it
+// out: a run's lease, and not its job, says who has it, since River would take an
+// hour to notice a dead worker.
+type advanceJob struct {
+	Run string `json:"run"`
+}
+
+func (advanceJob) Kind() string { return "advance_flow" }
+
+func (e *Engine) openQueue(ctx context.Context) error {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.queue != nil {
+		return nil
+	}
+	driver, err := e.Runner.Store.QueueDriver(ctx)
+	if err == nil {
+		e.queue, err = river.NewClient(driver, &river.Config{Logger: slog.New(slog.DiscardHandler)})
+	}
+	return err
+}
+
+func (e *Engine) enqueue(ctx context.Context, tx *store.Tx, row store.FlowRun) error {
+	inserted, err := e.queue.InsertTx(context.WithoutCancel(ctx), tx.SQL(), advanceJob{row.ID}, &river.InsertOpts{MaxAttempts: 1})
+	if err != nil {
+		return err
+	}
+	row.JobID, row.AliveUntil = inserted.Job.ID, time.Now().Add(e.lease()).UnixMicro()
+	return put(tx, row, Queued, nil)
+}
+
+// Enqueue hands a run to the workers, unless it is over or one has it.
+func (e *Engine) Enqueue(ctx context.Context, id string) error {
+	return e.enqueueIf(ctx, id, func(row store.FlowRun) bool { return !isOver(row) && !hasWorker(row) })
+}
+
+func (e *Engine) enqueueIf(ctx context.Context, id string, wanted func(store.FlowRun) bool) error {
+	if err := e.openQueue(ctx); err != nil {
+		return err
+	}
+	return e.Runner.Store.Write(func(tx *store.Tx) error {
+		row, err := tx.LockFlowRun(id)
+		if err != nil || !wanted(row) {
+			return err
+		}
+		return e.enqueue(ctx, tx, row)
+	})
+}
+
+// Work advances queued runs, so many at once, and takes over those of dead workers,
+// until ctx ends. The runs that it then has go to other workers.
+func (e *Engine) Work(ctx context.Context, atOnce int, log *slog.Logger) error {
+	driver, err := e.Runner.Store.QueueDriver(ctx)
+	if err != nil {
+		return err
+	}
+	workers := river.NewWorkers()
+	river.AddWorker(workers, river.WorkFunc(func(_ context.Context, job *river.Job[advanceJob]) error {
+		err := e.advance(ctx, job.Args.Run, func(in Invocation) {
+			log.Info("step", "run", job.Args.Run, "key", in.Key, "status", in.Status)
+		})
+		if err != nil && !errors.Is(err, ErrBusy) && ctx.Err() == nil {
+			log.Error("advance", "run", job.Args.Run, "error", err)
+		}
+		return nil // what is left to do is in the run's own record
+	}))
+	client, err := river.NewClient(driver, &river.Config{
+		Workers: workers, Queues: map[string]river.QueueConfig{river.QueueDefault: {MaxWorkers: atOnce}},
+		JobTimeout: -1, PollOnly: true, FetchCooldown: 10 * time.Millisecond, FetchPollInterval: 200 * time.Millisecond,
+		Logger: slog.New(slog.DiscardHandler),
+	})
+	if err != nil {
+		return err
+	}
+	if err := client.Start(ctx); err != nil {
+		return err
+	}
+	for ticks := time.Tick(e.lease() / 4); ; {
+		if err := e.rescue(ctx); err != nil && ctx.Err() == nil {
+			log.Error("look for stranded runs", "error", err)
+		}
+		select {
+		case <-ticks:
+		case <-client.Stopped():
+			return nil
+		}
+	}
+}
+
+func (e *Engine) rescue(ctx context.Context) error {
+	ids, err := e.Runner.Store.StrandedFlows(ctx)
+	for _, id := range ids {
+		err = errors.Join(err, e.enqueueIf(ctx, id, func(row store.FlowRun) bool {
+			return row.Abandoned() && (row.Status == string(event.Running) || row.Status == string(Queued))
+		}))
+	}
+	return err
+}
