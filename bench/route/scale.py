@@ -99,7 +99,7 @@ def main() -> None:
         found = sorted(path.parent for path in Path(folder).glob("*/SKILL.md"))
         for source in random.Random(1).sample(found, len(found)):
             sources.setdefault(source.name, source)
-    cases = [json.loads(line) for line in Path(f"{sys.argv[1]}.cases.jsonl").open()]
+    cases = [json.loads(line) for line in Path(f"{sys.argv[1]}.cases.jsonl").read_text().split("\n") if line]
     server = HTTPServer(("127.0.0.1", 0), Model)
     threading.Thread(target=server.serve_forever, daemon=True).start()
     rows = []

@@ -54,10 +54,10 @@ func (v *evaluation) soundness(ctx context.Context, c suite.Case) Soundness {
 	}
 	solved := v.gradeScript(ctx, c, c.Solution)
 	sound := Soundness{c.Name, stats.Pass, "the solution passes, and doing nothing does not", solved.Grades}
-	switch {
-	case solved.Outcome == grade.Errored:
+	switch solved.Outcome {
+	case grade.Errored:
 		sound.Verdict, sound.Finding = stats.Inconclusive, solved.Reason
-	case solved.Outcome == grade.Failed:
+	case grade.Failed:
 		sound.Verdict, sound.Finding = stats.Fail, "the solution fails: "+solved.Reason
 	default:
 		switch idle := v.gradeScript(ctx, c, ""); idle.Outcome {

@@ -42,22 +42,22 @@ func Load(ctx context.Context, db *store.Store, v store.Version) (*skill.Skill, 
 }
 
 // refreshed returns the registry as it is now, reading only the skills that changed.
-func (old *stored) refreshed(ctx context.Context) (*stored, error) {
-	revision, err := old.db.Revision(ctx)
-	if err != nil || revision == old.revision {
-		return old, err
+func (s *stored) refreshed(ctx context.Context) (*stored, error) {
+	revision, err := s.db.Revision(ctx)
+	if err != nil || revision == s.revision {
+		return s, err
 	}
-	all, err := old.db.Versions(ctx, "")
+	all, err := s.db.Versions(ctx, "")
 	if err != nil {
 		return nil, err
 	}
-	next := &stored{db: old.db, revision: revision, versions: map[string]Versions{}, current: map[string]*skill.Skill{}}
+	next := &stored{db: s.db, revision: revision, versions: map[string]Versions{}, current: map[string]*skill.Skill{}}
 	var changed []store.Version
 	for _, v := range all {
 		if v.Status != store.Draft {
 			next.versions[v.Name] = append(next.versions[v.Name], v)
 		}
-		if known := old.current[v.Name]; v.Current && known != nil && known.Version == v.Version {
+		if known := s.current[v.Name]; v.Current && known != nil && known.Version == v.Version {
 			next.current[v.Name] = known
 		} else if v.Current {
 			changed = append(changed, v)
@@ -72,7 +72,7 @@ func (old *stored) refreshed(ctx context.Context) (*stored, error) {
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i, v := range changed {
 		group.Go(func() error {
-			skills[i], errs[i] = Load(ctx, old.db, v)
+			skills[i], errs[i] = Load(ctx, s.db, v)
 			return ctx.Err()
 		})
 	}

@@ -2,7 +2,10 @@ package store
 
 import (
 	"context"
+	"database/sql"
 	"time"
+
+	"github.com/pressly/goose/v3"
 )
 
 // Entry is one change to the registry.
@@ -19,7 +22,23 @@ type Entry struct {
 
 const revision = `SELECT COALESCE(MAX(seq), 0) FROM audit_log`
 
-// Log appends to the audit log. Nothing changes or removes an entry.
+// appendOnlyLog is migration 5. It is in Go, since each database writes triggers its own way.
+func appendOnlyLog(dialect goose.Dialect) *goose.Migration {
+	triggers := `
+		CREATE TRIGGER keep_audit_entries BEFORE DELETE ON audit_log BEGIN SELECT RAISE(ABORT, 'the audit log is append-only'); END;
+		CREATE TRIGGER fix_audit_entries BEFORE UPDATE ON audit_log BEGIN SELECT RAISE(ABORT, 'the audit log is append-only'); END`
+	if dialect == goose.DialectPostgres {
+		triggers = `
+			CREATE FUNCTION refuse_audit_change() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE 'the audit log is append-only'; END $$;
+			CREATE TRIGGER keep_audit_entries BEFORE UPDATE OR DELETE OR TRUNCATE ON audit_log EXECUTE FUNCTION refuse_audit_change()`
+	}
+	return goose.NewGoMigration(5, &goose.GoFunc{RunTx: func(ctx context.Context, tx *sql.Tx) error {
+		_, err := tx.ExecContext(ctx, triggers)
+		return err
+	}}, nil)
+}
+
+// Log appends to the audit log.
 func (t *Tx) Log(actor, action string, v Version, detail string) error {
 	_, err := t.exec(`INSERT INTO audit_log (seq, at, actor, action, name, version, digest, detail)
 		VALUES ((`+revision+`) + 1, $1, $2, $3, $4, $5, $6, $7)`,

@@ -108,7 +108,7 @@ func migrate(ctx context.Context, db *sql.DB, dialect goose.Dialect) error {
 		return err
 	}
 	provider, err := goose.NewProvider(dialect, db, files,
-		goose.WithDisableGlobalRegistry(true), goose.WithAllowOutofOrder(true))
+		goose.WithDisableGlobalRegistry(true), goose.WithAllowOutofOrder(true), goose.WithGoMigrations(appendOnlyLog(dialect)))
 	if err != nil {
 		return err
 	}

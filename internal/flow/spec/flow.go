@@ -37,7 +37,7 @@ const (
 	CheckReport    = "report"
 )
 
-// NoSkill, as a step's uses, runs the agent with no skill and no routing.
+// NoSkill is the uses of an agent step that has no skill and is not routed.
 const NoSkill = "none"
 
 // Flow is a checked definition. It never changes.

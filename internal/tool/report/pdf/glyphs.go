@@ -44,7 +44,7 @@ func (d *Document) showRun(out *bytes.Buffer, run shaping.Output, runes []rune, 
 	for rest := run.Glyphs; len(rest) > 0; {
 		cluster := rest[:min(max(rest[0].GlyphsCount(), 1), len(rest))]
 		rest = rest[len(cluster):]
-		text := string(runes[cluster[0].TextIndex():][:cluster[0].RuneCount])
+		text := string(runes[cluster[0].TextIndex():][:cluster[0].RunesCount()])
 		code, advance := d.encode(character{face: run.Face, text: text, embolden: embolden}, cluster, scale)
 		if code/codesPerFont != current {
 			if current >= 0 {
