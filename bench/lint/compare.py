@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-import skills_ref  # type: ignore[import-not-found]
+import skills_ref
 
 ROUNDS = 7
 BUNDLED = Path(__file__).resolve().parents[2] / "library" / "skills"

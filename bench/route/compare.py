@@ -16,7 +16,7 @@ from typing import Any
 import bm25s
 import numpy as np
 import Stemmer
-import yaml  # type: ignore[import-untyped]
+import yaml  # type: ignore[import-untyped, unused-ignore]
 from fastembed import TextEmbedding
 from fastembed.common.model_description import ModelSource, PoolingType
 from semantic_router import IndexedRouter, Route

@@ -31,6 +31,7 @@ type worker struct {
 	flow      *spec.Flow
 	inputs    any
 	skills    map[string]*skill.Skill
+	library   *registry.Snapshot // only to tell whether those are published or deprecated
 	slots     chan struct{}
 	stop      context.CancelCauseFunc
 	onStep    func(Invocation)
@@ -128,6 +129,9 @@ func (w *worker) load(ctx context.Context) (err error) {
 		return err
 	}
 	if w.inputs, err = spec.FromJSON(w.plan.Inputs); err != nil {
+		return err
+	}
+	if w.library, err = w.Runner.Registry.Snapshot(ctx); err != nil {
 		return err
 	}
 	w.skills, w.usage = map[string]*skill.Skill{}, model.Usage{}

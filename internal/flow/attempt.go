@@ -32,7 +32,7 @@ func (e *Engine) model(name string) (model.Model, error) {
 
 // attempts runs an agent or tool step: once, again for each retry, and last on the fallback model.
 func (w *worker) attempts(ctx context.Context, step *spec.Step, input any, in *Invocation) (output any, err error) {
-	req, wanted, err := w.request(ctx, step, input)
+	req, wanted, err := w.request(step, input)
 	if err != nil {
 		return nil, err
 	}
@@ -70,14 +70,11 @@ func (w *worker) attempts(ctx context.Context, step *spec.Step, input any, in *I
 }
 
 // request returns a step's request, and the schema of its output.
-func (w *worker) request(ctx context.Context, step *spec.Step, input any) (req run.Request, wanted *schema.Schema, err error) {
+func (w *worker) request(step *spec.Step, input any) (req run.Request, wanted *schema.Schema, err error) {
 	req = run.Request{Kind: run.Step, Caller: w.plan.Caller, Workspace: w.Workspace(w.id), Disposable: true, Repairs: step.Repairs, Corpus: w.plan.Corpus}
-	if req.Snapshot, err = w.Runner.Registry.Snapshot(ctx); err != nil {
-		return req, nil, err
-	}
 	wanted = step.OutputSchema
 	if s := w.skills[step.Uses]; s != nil {
-		req.Skill, req.Snapshot = s.Name, req.Snapshot.Only(withAssets(s, step))
+		req.Skill, req.Snapshot = s.Name, w.library.Only(withAssets(s, step))
 		if step.Type == spec.Tool {
 			return req, nil, nil
 		}
@@ -91,7 +88,7 @@ func (w *worker) request(ctx context.Context, step *spec.Step, input any) (req r
 		}
 		wanted = cmp.Or(promised, wanted)
 	} else if step.Uses == spec.NoSkill || step.Type == spec.Tool {
-		req.Snapshot = req.Snapshot.Only(nil)
+		req.Snapshot = w.library.Only(nil)
 	}
 
 	// The router reads the task, and not the schema.

@@ -46,7 +46,7 @@ func (g *Governor) Adopt(ctx context.Context, actor Actor, library *skill.Librar
 	for i, s := range library.Skills {
 		group.Go(func() (err error) {
 			if err = ctx.Err(); err == nil {
-				results[i], err = g.adopt(actor, s, find, reason)
+				results[i], err = g.adopt(actor, s, library.Examples[s.Name], find, reason)
 			}
 			return err
 		})
@@ -63,7 +63,7 @@ func (g *Governor) Adopt(ctx context.Context, actor Actor, library *skill.Librar
 	return results, err
 }
 
-func (g *Governor) adopt(actor Actor, s *skill.Skill, find func(string) *skill.Skill, reason string) (Adopted, error) {
+func (g *Governor) adopt(actor Actor, s *skill.Skill, examples []string, find func(string) *skill.Skill, reason string) (Adopted, error) {
 	result := Adopted{Name: s.Name, Status: NotAdopted, Lacks: lacks(s)}
 	faults, _ := lintFindings(s, find)
 	if len(faults) > 0 {
@@ -92,6 +92,7 @@ func (g *Governor) adopt(actor Actor, s *skill.Skill, find func(string) *skill.S
 		} else if err != nil {
 			return err
 		}
+		v.Examples = examples
 		waiver := actor.act(reason)
 		if len(result.Lacks) > 0 {
 			waiver.Reason += " (it lacks " + strings.Join(result.Lacks, ", ") + ")"

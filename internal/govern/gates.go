@@ -27,11 +27,8 @@ type candidate struct {
 }
 
 // runGates returns the results of the automatic gates. A gate that breaks is not
-// checked. It fails only if the library cannot be read or ctx ends.
+// checked. It fails only if ctx ends.
 func (c *candidate) runGates(ctx context.Context, before []store.Gate) (gates []store.Gate, err error) {
-	if c.library, err = c.Registry.Snapshot(ctx); err != nil {
-		return nil, err
-	}
 	c.waived = map[string]bool{}
 	for _, gate := range before {
 		c.waived[gate.Name] = gate.Status == Waived

@@ -77,20 +77,27 @@ func (g *Governor) Submit(ctx context.Context, actor Actor, s *skill.Skill, tria
 		path, line := s.Locate("version")
 		return store.Version{}, invalid("%s:%d: the version is %q; state one such as 1.0.0, under version in skill.yaml", path, line, s.Version)
 	}
+	library, err := g.Registry.Snapshot(ctx)
+	if err != nil {
+		return store.Version{}, err
+	}
 	var draft store.Version
 	var versions registry.Versions
-	err := g.change(actor, s.Name, func(c change) (err error) {
+	err = g.change(actor, s.Name, func(c change) (err error) {
 		versions = c.versions
 		if draft, err = c.draft(s, s.Version); err != nil || draft.Status != store.Draft {
 			return err
 		}
 		draft.Model, draft.Basis = g.Model, basis(versions, s.Version)
+		if examples := library.Library.Examples[s.Name]; examples != nil {
+			draft.Examples = examples
+		}
 		return c.save(&draft, "submit", "")
 	})
 	if err != nil || draft.Status != store.Draft {
 		return draft, err
 	}
-	checked := &candidate{Governor: g, skill: s, versions: versions, trials: trials}
+	checked := &candidate{Governor: g, skill: s, versions: versions, trials: trials, library: library}
 	gates, err := checked.runGates(ctx, draft.Gates)
 	if err != nil {
 		return draft, err
@@ -138,6 +145,7 @@ func (c change) draft(s *skill.Skill, number string) (store.Version, error) {
 	case old.Status != store.Draft:
 		return *old, nil
 	case old.Digest == s.Digest:
+		v.Examples = old.Examples
 		v.Submitted.By = old.Submitted.By // or the author could have another submit it, and then approve it
 		for i, gate := range old.Gates {
 			if gate.Status == Waived {

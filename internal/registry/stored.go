@@ -37,6 +37,7 @@ func Load(ctx context.Context, db *store.Store, v store.Version) (*skill.Skill, 
 		return nil, fmt.Errorf("%s cannot be read: %s", v.Ref(), problems)
 	}
 	s.Name, s.Version, s.Owners, s.Category = v.Name, v.Version, v.Owners, v.Category
+	s.Examples = append(s.Examples, v.Examples...)
 	s.Path = storedPath + v.Ref() + "/" + skill.MainFile
 	return s, nil
 }

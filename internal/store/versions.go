@@ -31,9 +31,10 @@ type Version struct {
 	Status  Status `json:"status"`
 	Current bool   `json:"current"` // it is what the bare name means
 
-	// These two may come from around a skill's folder, and so are not in its bytes.
+	// These may come from around a skill's folder, and so are not in its bytes.
 	Owners   []string `json:"owners"`
 	Category string   `json:"category,omitempty"`
+	Examples []string `json:"examples,omitempty"` // from its library's routing.json
 
 	Gates []Gate `json:"gates"`
 	// The gates' results hold for this model, and while the skill's published versions are these.

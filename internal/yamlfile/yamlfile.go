@@ -99,7 +99,25 @@ func syntaxError(path string, text []byte, err error) error {
 	if start := fault.ContextMark.Line; fault.ContextMsg != "" && start != fault.Mark.Line {
 		message += fmt.Sprintf(" (%s that starts on line %d)", fault.ContextMsg, start)
 	}
-	return &Error{path, max(fault.Mark.Line, 1), message}
+	line := max(fault.Mark.Line, 1)
+	if lines := bytes.SplitN(text, []byte("\n"), line+1); line <= len(lines) {
+		message += likelyCause(lines[line-1], lines[max(line-2, 0)])
+	}
+	return &Error{path, line, message}
+}
+
+// likelyCause names the slips that cannot be seen, or that the parser's words do not point to.
+func likelyCause(line, before []byte) string {
+	const noBreakSpace = '\u00a0'
+	switch indented := bytes.TrimLeft(line, " "); {
+	case bytes.HasPrefix(indented, []byte("\t")):
+		return "; indent with spaces, not tabs"
+	case bytes.HasPrefix(indented, []byte("```")):
+		return "; remove the ``` lines around the file"
+	case bytes.ContainsRune(line, noBreakSpace) || bytes.ContainsRune(before, noBreakSpace):
+		return "; replace the no-break space, on this line or the one before, with a plain one"
+	}
+	return ""
 }
 
 var jsonEscape = regexp.MustCompile(`(?i)\\ud[89ab]..\\ud[c-f]..|\\.`)

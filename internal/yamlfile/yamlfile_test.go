@@ -90,3 +90,13 @@ func TestAnyJSONStringSurvives(t *testing.T) {
 		require.Equal(t, want, got)
 	})
 }
+
+func TestSlipsThatCannotBeSeenAreNamed(t *testing.T) {
+	for text, want := range map[string]string{
+		"steps:\n\t- id: a\n":          "not tabs",
+		"```yaml\ntrials: 1\n```\n":    "remove the ```",
+		"version:\u00a01\ntrials: 1\n": "no-break space",
+	} {
+		require.ErrorContains(t, yamlfile.Decode("f.yaml", []byte(text), &file{}), want)
+	}
+}

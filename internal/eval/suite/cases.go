@@ -118,7 +118,7 @@ func (r *reader) addCaseSpec(spec caseSpec) error {
 func (r *reader) nameOf(spec caseSpec) string {
 	name := cmp.Or(spec.Name, spec.ID, fmt.Sprint(len(r.suite.Cases)+1))
 	switch {
-	case strings.Trim(name, "0123456789") != "":
+	case strings.Trim(name, "0123456789.") != "":
 		return name
 	case strings.Contains(strings.ToLower(r.file), "golden"):
 		return "golden-" + name
