@@ -24,14 +24,6 @@ func (a *App) Evaluator(ctx context.Context) (*eval.Evaluator, error) {
 	}, nil
 }
 
-// Governor returns what changes the registry.
-func (a *App) Governor() *govern.Governor {
-	return &govern.Governor{
-		Store: a.Store, Registry: a.Registry, Policy: a.Policy, Settings: a.Settings.Gates, Model: a.Settings.Model,
-		CacheDir: a.CacheDir, Evaluator: a.Evaluator, FlowsUsing: a.flowsUsing,
-	}
-}
-
 // EvalReport returns a stored evaluation.
 func (a *App) EvalReport(ctx context.Context, id string) (*eval.Report, error) {
 	data, err := a.Store.EvalReport(ctx, id)

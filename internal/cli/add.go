@@ -30,7 +30,7 @@ func addCommand(in *invocation) *cobra.Command {
 		Short: "Install skills from a folder, an archive, a git URL, a plugin or a well-known index",
 		Long: "Install skills from a folder, an archive, a git URL, a plugin or a well-known index, and pin them in\n" +
 			"knack.lock. With no source, install what the lock file pins.",
-		Example: `  knack add ../shared-skills --only review
+		Example: `  knack add ../team-skills --only review
   knack add https://git.example.com/team/skills.git#v1.2.0
   knack add https://example.com`,
 		Args: cobra.MaximumNArgs(1),

@@ -181,7 +181,8 @@ func (v *evaluation) save() error {
 	if r.Lift.Effect != stats.Unmeasured {
 		effect = string(r.Lift.Effect)
 	}
-	whole := !v.Partial && r.Verdict != stats.Inconclusive && v.Against == nil
+	lenient := r.Threshold < cmp.Or(v.suite.Threshold, DefaultThreshold)
+	whole := !v.Partial && !lenient && r.Verdict != stats.Inconclusive && v.Against == nil
 	return v.Runner.Store.Write(func(tx *store.Tx) error {
 		if whole && r.Verdict == stats.Pass {
 			if _, err := tx.DeleteHold(r.Model, r.Skill); err != nil {

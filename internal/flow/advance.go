@@ -159,7 +159,7 @@ func (w *worker) save(in *Invocation) error {
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.invocations[in.Key] = *in; w.onStep != nil {
+	if w.invocations[in.Key] = *in; w.onStep != nil && in.shown() {
 		w.onStep(*in)
 	}
 	return nil

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/knack/knack/internal/event"
@@ -48,6 +49,14 @@ type Attempt struct {
 	Cleared bool `json:"cleared,omitempty"`
 }
 
+// itemList ends the key of the record that holds a for_each's items.
+const itemList = "[]"
+
+// shown reports whether a person would take an invocation for a step.
+func (in Invocation) shown() bool {
+	return in.Status == event.Failed || !strings.HasSuffix(in.Key, itemList)
+}
+
 func (in Invocation) finished() bool { return in.Status == event.Completed || in.Status == Skipped }
 
 func decodeInvocations(rows []string, err error) (map[string]Invocation, error) {
@@ -85,6 +94,9 @@ func Show(ctx context.Context, db *store.Store, id string) (View, error) {
 	view.Answer, view.Usage = "", model.Usage{}
 	invocations, err := decodeInvocations(db.FlowSteps(ctx, id))
 	for _, in := range invocations {
+		if !in.shown() {
+			continue
+		}
 		if in.Status == event.Running && view.Status != event.Running {
 			in.Status = event.Interrupted
 		}

@@ -149,20 +149,27 @@ func (w *worker) runStep(ctx context.Context, step *spec.Step, round int, variab
 	if round > 1 {
 		key = fmt.Sprintf("%s#%d", step.ID, round)
 	}
-	wanted, err := step.If.Holds(ctx, variables)
-	var items []any
-	if wanted && step.ForEach != nil {
-		items, err = itemsOf(ctx, step, variables)
-	}
-	switch {
-	case err != nil || !wanted:
+	if wanted, err := step.If.Holds(ctx, variables); !wanted {
 		return w.invoke(ctx, step, key, func(in *Invocation) error {
 			in.Status = Skipped
 			return err
 		})
-	case step.ForEach == nil:
+	}
+	if step.ForEach == nil {
 		return w.invoke(ctx, step, key, w.work(ctx, step, round, variables))
 	}
+	// The list is stored, since one made from a map could come out in another order when the run resumes.
+	listed := w.invoke(ctx, step, key+itemList, func(in *Invocation) error {
+		items, err := itemsOf(ctx, step, variables)
+		if err == nil {
+			in.Output, err = w.encode(items)
+		}
+		return err
+	})
+	if listed.status != event.Completed {
+		return listed
+	}
+	items, _ := listed.output.([]any)
 	outcomes := make([]outcome, len(items))
 	var all sync.WaitGroup
 	for i, item := range items {

@@ -69,6 +69,25 @@ steps:
 	require.Contains(t, view.Error, "3 items, and max_items is 2")
 }
 
+func TestItemsKeepTheirPlacesWhenARunResumes(t *testing.T) {
+	var calls atomic.Int32
+	flaky := tool.New("flaky", "", func(_ context.Context, in map[string]string) (string, error) {
+		if calls.Add(1) == 1 {
+			return "", errors.New("not now")
+		}
+		return in["key"], nil
+	})
+	p, keys := open(t, config.Settings{}, nil, flaky), strings.Split("abcdefghijklmnop", "")
+	view := p.run(`
+steps:
+  - {id: map, type: transform, output: {` + strings.Join(keys, ", ") + `}}
+  - {id: each, type: tool, tool: flaky, idempotent: true, for_each: "steps.map.output.map(key, key)", input: {key: "{{item}}"}}
+outputs: "{{steps.each.output.sort()}}"
+`)
+	require.Equal(t, event.Failed, view.Status)
+	require.JSONEq(t, spec.JSON(keys), string(p.advance(view.ID).Outputs))
+}
+
 func TestValuesStayData(t *testing.T) {
 	p := open(t, config.Settings{}, nil)
 	f := parse(t, `
