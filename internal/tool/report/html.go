@@ -14,15 +14,6 @@ const minContents = 4 // sections that earn a table of contents
 //go:embed page.html
 var pageTemplate string
 
-// Fragment returns Markdown as HTML that is safe to put inside another page.
-func Fragment(markdown string) (string, error) {
-	body, err := parse(markdown)
-	if err != nil {
-		return "", err
-	}
-	return dom.InnerHTML(body), nil
-}
-
 // HTML returns Markdown as a page that needs no other file. The title may be empty.
 func HTML(markdown, title string) ([]byte, error) {
 	body, title, err := parseReport(markdown, title)

@@ -64,7 +64,7 @@ func TestUnsafeMarkdownStaysText(t *testing.T) {
 		"![chart](https://example.com/c.png)":  `<p><a href="https://example.com/c.png" rel="noreferrer">[chart]</a></p>`,
 		"![chart](data:image/png;base64,AAAA)": "<p><span>[chart]</span></p>",
 	} {
-		got, err := Fragment(markdown)
+		got, err := bodyOf(markdown)
 		require.NoError(t, err)
 		require.Equal(t, want, got)
 	}
@@ -79,7 +79,7 @@ func TestAnyMarkdownRendersAndNoneIsActive(t *testing.T) {
 		markdown := strings.Join(rapid.SliceOfN(pieces, 0, 40).Draw(t, "pieces"), "")
 		_, _, err := PDF(markdown, "")
 		require.NoError(t, err)
-		fragment, err := Fragment(markdown)
+		fragment, err := bodyOf(markdown)
 		require.NoError(t, err)
 		root, err := html.Parse(strings.NewReader(fragment))
 		require.NoError(t, err)
@@ -168,4 +168,12 @@ func TestTool(t *testing.T) {
 		_, err = run(outside)
 		require.ErrorIs(t, err, scope.ErrDenied)
 	}
+}
+
+func bodyOf(markdown string) (string, error) {
+	body, err := parse(markdown)
+	if err != nil {
+		return "", err
+	}
+	return dom.InnerHTML(body), nil
 }
