@@ -165,12 +165,12 @@ func (r *Report) Baseline() string { return cmp.Or(r.Against, "without") }
 
 // LiftInWords states the lift for a person.
 func (r *Report) LiftInWords() string {
-	words := string(r.Lift.Effect)
+	words, width := string(r.Lift.Effect), r.Lift.Interval[1]-r.Lift.Interval[0]
 	switch {
 	case r.Lift.Effect == stats.Unmeasured:
 		return words
 	case r.Lift.Effect != stats.NoEffect:
-	case r.Lift.Interval[1]-r.Lift.Interval[0] > 0.6 && r.Lift.Value != 0:
+	case width > 1, width > 0.6 && r.Lift.Value != 0: // arms that tie need less evidence than arms that differ
 		words += ": too few trials to tell"
 	case r.Against == "":
 		words += ": consider removing it"
