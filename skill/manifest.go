@@ -11,7 +11,7 @@ import (
 
 var manifestKeys = []string{
 	"id", "name", "version", "description", "owners", "category", "tags", "permissions",
-	"composes", "triggers", "guards", "input_schema", "output_schema", "evals",
+	"composes", "triggers", "guards", "input_schema", "output_schema", "evals", "disable-model-invocation",
 }
 
 func isManifest(name string) bool {
@@ -58,6 +58,7 @@ func (p *parser) readManifest() fields {
 	if f := fs.get("guards"); !f.empty() {
 		s.Guards = p.limits(path, f)
 	}
+	s.ExplicitOnly = p.isSet(path, fs.get("disable-model-invocation"), true) || s.ExplicitOnly
 	s.InputSchema = p.schemaPath(path, fs.get("input_schema"))
 	s.OutputSchema = p.schemaPath(path, fs.get("output_schema"))
 	p.readTriggers(path, fs.get("triggers"))

@@ -145,6 +145,7 @@ func TestOtherClientsSwitches(t *testing.T) {
 	require.Equal(t, []string{"Write", "Edit"}, s.Disallowed)
 	require.True(t, mustParse(t, front("user-invocable: off\n")).ModelOnly)
 	require.True(t, mustParse(t, front("disable-model-invocation: perhaps\n")).ExplicitOnly)
+	require.True(t, mustParse(t, front(""), "skill.yaml", "disable-model-invocation: true").ExplicitOnly)
 	require.True(t, mustParse(t, front(""), "agents/openai.yaml", "policy:\n  allow_implicit_invocation: false").ExplicitOnly)
 }
 

@@ -35,7 +35,7 @@ func (s *Skill) Conformance() (faults, extensions []Problem) {
 	known := map[string]field{}
 	for _, f := range front {
 		if !slices.Contains(specKeys, f.key) {
-			extra.fail(s.Path, f.line, fmt.Sprintf("%.80q is not an Agent Skills key", f.key), "move it under metadata, or to "+ManifestFile)
+			extra.fail(s.Path, f.line, fmt.Sprintf("%.80q is not an Agent Skills key", f.key), "move it to "+ManifestFile+" if that has such a key; under metadata it has no effect")
 			continue
 		}
 		known[f.key] = f

@@ -8,3 +8,4 @@ permissions: []
 input_schema: schemas/input.json
 output_schema: schemas/output.json
 evals: [output-schema]
+disable-model-invocation: true
