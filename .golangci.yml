@@ -12,7 +12,7 @@ linters:
     depguard:
       rules:
         root:
-          files: ["${config-path}/*.go", "!$test"]
+          files: ["${config-path}/*.go", "${config-path}/internal/api/**", "${config-path}/internal/skillmcp/**", "!$test"]
           deny:
             - pkg: github.com/knack/knack/internal/cli$
         app:
@@ -20,11 +20,13 @@ linters:
           deny:
             - pkg: github.com/knack/knack/internal/cli$
             - pkg: github.com/knack/knack$
+            - pkg: github.com/knack/knack/internal/api
         govern:
           files: ["${config-path}/internal/govern/**", "${config-path}/internal/install/**", "!$test"]
           deny:
             - pkg: github.com/knack/knack/internal/cli$
             - pkg: github.com/knack/knack$
+            - pkg: github.com/knack/knack/internal/api
             - pkg: github.com/knack/knack/internal/app
             - pkg: github.com/knack/knack/internal/config
         eval:
@@ -32,6 +34,7 @@ linters:
           deny:
             - pkg: github.com/knack/knack/internal/cli$
             - pkg: github.com/knack/knack$
+            - pkg: github.com/knack/knack/internal/api
             - pkg: github.com/knack/knack/internal/app
             - pkg: github.com/knack/knack/internal/config
             - pkg: github.com/knack/knack/internal/govern
@@ -41,6 +44,7 @@ linters:
           deny:
             - pkg: github.com/knack/knack/internal/cli$
             - pkg: github.com/knack/knack$
+            - pkg: github.com/knack/knack/internal/api
             - pkg: github.com/knack/knack/internal/app
             - pkg: github.com/knack/knack/internal/config
             - pkg: github.com/knack/knack/internal/govern
@@ -52,6 +56,7 @@ linters:
           deny:
             - pkg: github.com/knack/knack/internal/cli$
             - pkg: github.com/knack/knack$
+            - pkg: github.com/knack/knack/internal/api
             - pkg: github.com/knack/knack/internal/app
             - pkg: github.com/knack/knack/internal/config
             - pkg: github.com/knack/knack/internal/govern
@@ -64,6 +69,7 @@ linters:
           deny:
             - pkg: github.com/knack/knack/internal/cli$
             - pkg: github.com/knack/knack$
+            - pkg: github.com/knack/knack/internal/api
             - pkg: github.com/knack/knack/internal/app
             - pkg: github.com/knack/knack/internal/config
             - pkg: github.com/knack/knack/internal/govern
@@ -82,6 +88,7 @@ linters:
           deny:
             - pkg: github.com/knack/knack/internal/cli$
             - pkg: github.com/knack/knack$
+            - pkg: github.com/knack/knack/internal/api
             - pkg: github.com/knack/knack/internal/app
             - pkg: github.com/knack/knack/internal/config
             - pkg: github.com/knack/knack/internal/govern

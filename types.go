@@ -52,7 +52,7 @@ const (
 	EventToolResult  = event.ToolResult  // Message, Call, Millis
 	EventSentBack    = event.SentBack    // Message: a guard's objection to the last reply
 	EventForked      = event.Forked      // Run, Usage: a sub-agent has ended
-	EventCompacted   = event.Compacted   // History, Usage
+	EventCompacted   = event.Compacted   // Usage
 	EventNotice      = event.Notice      // Text: something that the operator should know
 	EventEnded       = event.Ended       // Status, Usage, and in Text the error if there is one
 )

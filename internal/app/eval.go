@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 
+	"github.com/knack/knack/internal/config"
 	"github.com/knack/knack/internal/eval"
 	"github.com/knack/knack/internal/govern"
 )
@@ -18,7 +19,7 @@ func (a *App) Evaluator(ctx context.Context) (*eval.Evaluator, error) {
 	// Where things are kept, and what they cost, changes no trial. The model is recorded apart.
 	settings := a.Settings
 	settings.Model, settings.Data, settings.Skills, settings.Files, settings.Prices = "", "", nil, nil, nil
-	settings.Gates, settings.Database = govern.Settings{}, ""
+	settings.Gates, settings.Database, settings.Server = govern.Settings{}, "", config.Server{}
 	return &eval.Evaluator{
 		Runner: runner, Sandbox: a.Sandbox, OpenModel: a.OpenModel, Settings: []any{settings, toolNames(runner.Tools)},
 	}, nil

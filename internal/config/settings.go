@@ -41,9 +41,18 @@ type Settings struct {
 	Web     web.Config            `yaml:"web"`
 	Routing route.Settings        `yaml:"routing"`
 	Gates   govern.Settings       `yaml:"gates"`
+	Server  Server                `yaml:"server"`
 
 	// Files are those that the settings came from, which no agent may change.
 	Files []string `yaml:"-"`
+}
+
+// Server is the server section. Its limits are for each caller.
+type Server struct {
+	RequestsAMinute int `yaml:"requests_a_minute"`
+	RunsAtOnce      int `yaml:"runs_at_once"`
+	// UnpublishedVersions lets name@version mean a folder's skill, as it does on the command line.
+	UnpublishedVersions bool `yaml:"unpublished_versions"`
 }
 
 // changePaths replaces each path in the settings that is set.
@@ -72,6 +81,7 @@ func (s *Settings) changePaths(change func(string) string) {
 func (s *Settings) invalid() (key []string, err error) {
 	negative := map[string]bool{
 		"context_window": s.ContextWindow < 0,
+		"server":         min(s.Server.RequestsAMinute, s.Server.RunsAtOnce) < 0,
 		"limits.steps":   s.Limits.Steps < 0,
 		"limits.tokens":  s.Limits.Tokens < 0,
 		"limits.cost":    s.Limits.Cost < 0 || math.IsNaN(s.Limits.Cost),

@@ -55,6 +55,15 @@ type Event struct {
 	Withheld bool `json:"withheld,omitempty"`
 }
 
+// Shown returns the event as the person who asked may see it: without text that no guard has passed.
+func (e Event) Shown() Event {
+	if e.Withheld {
+		e.Message = &Message{Message: model.Message{Role: model.Assistant, ToolCalls: e.Message.ToolCalls}}
+	}
+	e.History = nil
+	return e
+}
+
 // Message is an entry of a conversation.
 type Message struct {
 	model.Message

@@ -76,6 +76,9 @@ func (t *turn) resolve(ctx context.Context, ref string) (*skill.Skill, error) {
 	if err == nil && !t.mayUse(found) {
 		found, err = snapshot.Without(name).Resolve(ctx, ref)
 	}
+	if err == nil && name != ref && t.runner.PinsMustBePublished && !snapshot.Published(found) {
+		err = fmt.Errorf("%w %q: that version is not published", registry.ErrUnknownSkill, ref)
+	}
 	if errors.Is(err, registry.ErrUnknownSkill) {
 		return nil, requestError{err}
 	}

@@ -8,6 +8,8 @@ import (
 
 	"github.com/knack/knack/internal/event"
 	"github.com/knack/knack/internal/store"
+	"github.com/knack/knack/model"
+	"github.com/knack/knack/route"
 )
 
 // conversation is what a session's earlier runs left. It is rebuilt from their
@@ -71,4 +73,38 @@ func (c *conversation) replay(events []event.Event) {
 
 func (c *conversation) sawOutsideText() bool {
 	return slices.ContainsFunc(c.history, func(m event.Message) bool { return m.Outside })
+}
+
+// takeHistory starts a conversation from a client's messages. Which skill was
+// active is not among them, so the latest requests are routed again.
+func (t *turn) takeHistory(ctx context.Context) error {
+	const lookBack = 3
+	var requests []string
+	for _, m := range t.req.History {
+		if m.Text = t.runner.Secrets.Redact(m.Text); m.Role == model.User {
+			requests, t.past.lastRequest = append(requests, m.Text), m.Text
+		} else if requests == nil {
+			continue // a greeting; some providers want the user to speak first
+		}
+		t.past.history = append(t.past.history, event.Message{Message: m, Outside: m.Role != model.User})
+	}
+	if requests == nil {
+		return nil
+	}
+	router, err := t.req.Snapshot.Router(ctx)
+	if err != nil {
+		return err
+	}
+	earlier := route.Request{Filter: t.filter()}
+	for _, earlier.Text = range requests[max(0, len(requests)-lookBack):] {
+		decision, err := router.Route(ctx, earlier)
+		if err != nil {
+			return err
+		}
+		earlier.Active, earlier.Previous = decision.Skills, earlier.Text
+	}
+	for _, name := range earlier.Active {
+		t.past.skills = append(t.past.skills, event.Skill{Name: name})
+	}
+	return nil
 }

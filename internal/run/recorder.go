@@ -10,7 +10,6 @@ import (
 	"github.com/knack/knack/internal/agent"
 	"github.com/knack/knack/internal/event"
 	"github.com/knack/knack/internal/store"
-	"github.com/knack/knack/model"
 	"github.com/knack/knack/skill"
 )
 
@@ -109,10 +108,7 @@ func (r *recorder) flush() error {
 	}
 	if r.onEvent != nil {
 		for _, e := range events {
-			if e.Withheld {
-				e.Message = &event.Message{Message: model.Message{Role: model.Assistant, ToolCalls: e.Message.ToolCalls}}
-			}
-			r.onEvent(e)
+			r.onEvent(e.Shown())
 		}
 	}
 	return nil

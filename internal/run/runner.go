@@ -38,6 +38,8 @@ type Config struct {
 	Tools     []tool.Tool // all but the skill tools, which the runner adds
 	Places    Places
 	Secrets   *Redactor
+	// PinsMustBePublished keeps name@version from meaning a folder's skill, whose bytes can change.
+	PinsMustBePublished bool
 	// Remember stores a person's answer of "always". It may be nil.
 	Remember func(skill string, rules []string) error
 }
@@ -65,6 +67,11 @@ type Request struct {
 	Caller  policy.Caller
 	Asker   policy.Asker // puts calls outside the boundary to a person; nil denies them
 	Filter  route.Filter
+
+	// These two are for a client that keeps the conversation itself: its text
+	// messages so far, and what it adds to the system prompt.
+	History      []model.Message
+	Instructions string
 
 	Workspace string
 	// Disposable says that Workspace holds nothing of the user's to protect.

@@ -69,6 +69,9 @@ func (r *Runner) newTurn(ctx context.Context, req Request) (t *turn, err error) 
 	if t.past, err = r.conversation(ctx, req); err != nil {
 		return nil, err
 	}
+	if err := t.takeHistory(ctx); err != nil {
+		return nil, err
+	}
 	if t.place, err = r.workspace(req, t.past.session.Workspace); err != nil {
 		return nil, err
 	}
@@ -96,7 +99,7 @@ func (t *turn) loop() *agent.Loop {
 	return &agent.Loop{
 		Model:    t.req.Model,
 		Price:    r.Prices[t.req.Model.Info().Name],
-		System:   r.Secrets.Redact(t.catalog.systemPrompt()),
+		System:   r.Secrets.Redact(strings.TrimSpace(t.catalog.systemPrompt() + "\n\n" + t.req.Instructions)),
 		Tools:    r.tools.Offering(func(name string) bool { return r.Policy.Offered(t.req.Caller, name) }),
 		Boundary: t,
 		Notes:    t,

@@ -1,0 +1,40 @@
+package api
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/knack/knack/internal/store"
+)
+
+// once starts a run, unless the caller has started one with the same key: then it returns that one's id.
+func (s *Server) once(ctx context.Context, key string, request any, start func() (string, error)) (id string, repeated bool, err error) {
+	if key == "" {
+		id, err = start()
+		return id, false, err
+	}
+	data, _ := json.Marshal(request) // it was decoded from JSON
+	claim := store.Claim{Caller: callerOf(ctx).Name, Key: key, Request: fmt.Sprintf("%x", sha256.Sum256(data))}
+	var earlier *store.Claim
+	err = s.app.Store.Write(func(tx *store.Tx) (err error) {
+		earlier, err = tx.ClaimKey(claim)
+		return err
+	})
+	switch {
+	case err != nil:
+		return "", false, err
+	case earlier == nil:
+		claim.RunID, err = start()
+		return claim.RunID, false, cmp.Or(err, s.app.Store.Write(func(tx *store.Tx) error { return tx.SettleKey(claim) }))
+	case earlier.Request != claim.Request:
+		return "", false, huma.Error422UnprocessableEntity("this Idempotency-Key was used for another request")
+	case earlier.RunID == "":
+		return "", false, huma.Error409Conflict("the request with this Idempotency-Key is just starting; ask again")
+	}
+	return earlier.RunID, true, nil
+}

@@ -1,0 +1,138 @@
+// Package api serves knack over HTTP: REST, OpenAI's chat completions and MCP.
+package api
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net/http"
+	"path"
+	"reflect"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humago"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/knack/knack/internal/access"
+	"github.com/knack/knack/internal/app"
+	"github.com/knack/knack/internal/flow"
+	"github.com/knack/knack/internal/policy"
+	"github.com/knack/knack/internal/run"
+	"github.com/knack/knack/internal/skillmcp"
+)
+
+const (
+	restPrefix   = "/api/v1"
+	maxBodyBytes = 32 << 20
+	flowsAtOnce  = 16
+)
+
+// Server is an [http.Handler]. It advances flows until it is closed.
+type Server struct {
+	app    *app.App
+	runner *run.Runner
+	flows  *flow.Engine
+	log    *slog.Logger
+	mux    *http.ServeMux
+	rest   huma.API
+	limits *limiter
+
+	life    context.Context // of the runs that outlive their requests
+	end     context.CancelFunc
+	running sync.WaitGroup
+}
+
+// New returns a server of an App, which it does not close.
+func New(ctx context.Context, a *app.App, log *slog.Logger) (*Server, error) {
+	flows, err := a.Flows(ctx)
+	if err != nil {
+		return nil, err
+	}
+	s := &Server{app: a, runner: flows.Runner, flows: flows, log: log, mux: http.NewServeMux(), limits: newLimiter(a.Settings.Server)}
+	s.runner.PinsMustBePublished = !a.Settings.Server.UnpublishedVersions
+	s.life, s.end = context.WithCancel(context.WithoutCancel(ctx))
+	s.rest = humago.New(s.mux, restConfig())
+	s.addSkillRoutes()
+	s.addRunRoutes()
+	s.addFlowRoutes()
+	s.addReviewRoutes()
+	s.mux.HandleFunc("POST /v1/chat/completions", s.chat)
+	s.mux.HandleFunc("GET /v1/models", s.models)
+	s.mux.Handle("/mcp", mcp.NewStreamableHTTPHandler(
+		func(r *http.Request) *mcp.Server { return skillmcp.New(s.catalog(r.Context())) },
+		// With no sessions, any replica can answer. The token does the job of the check on Host, which would fail behind a proxy.
+		&mcp.StreamableHTTPOptions{Stateless: true, JSONResponse: true, DisableLocalhostProtection: true}))
+	s.running.Go(func() {
+		if err := flows.Work(s.life, flowsAtOnce, log); err != nil && s.life.Err() == nil {
+			log.Error("flows are not being advanced", "error", err)
+		}
+	})
+	return s, nil
+}
+
+func restConfig() huma.Config {
+	config := huma.DefaultConfig("knack", "1")
+	config.OpenAPIPath, config.DocsPath, config.SchemasPath, config.CreateHooks = restPrefix+"/openapi", "", "", nil
+	config.Components.Schemas = huma.NewMapRegistry("#/components/schemas/", func(t reflect.Type, hint string) string {
+		for t.Kind() == reflect.Pointer {
+			t = t.Elem()
+		}
+		if t.Name() == "" || strings.HasSuffix(t.PkgPath(), "/api") {
+			return huma.DefaultSchemaNamer(t, hint)
+		}
+		return path.Base(t.PkgPath()) + "." + t.Name() // several packages have a Result
+	})
+	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
+	config.Security = []map[string][]string{{"token": {}}}
+	return config
+}
+
+// Close cancels the runs that are under way, hands flows to other workers, and waits for both.
+func (s *Server) Close() {
+	s.end()
+	s.running.Wait()
+}
+
+type callerKey struct{}
+
+func callerOf(ctx context.Context) policy.Caller { return ctx.Value(callerKey{}).(policy.Caller) }
+
+func (s *Server) catalog(ctx context.Context) app.Catalog { return s.app.CatalogFor(callerOf(ctx)) }
+
+// ServeHTTP lets only a known caller past, whatever the path, so that no route can be left open by mistake.
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.Header().Set("Content-Security-Policy", "default-src 'none'; sandbox")
+	if r.URL.Path == "/healthz" {
+		s.health(w, r)
+		return
+	}
+	scheme, secret, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	caller, err := access.Identify(r.Context(), s.app.Store, strings.TrimSpace(secret))
+	if !strings.EqualFold(scheme, "Bearer") || errors.Is(err, access.ErrUnknown) {
+		w.Header().Set("WWW-Authenticate", "Bearer")
+		err = huma.Error401Unauthorized("send a valid token as Authorization: Bearer TOKEN; `knack token create` makes one")
+	}
+	if err == nil {
+		err = s.limits.admit(caller.Name)
+	}
+	if err != nil {
+		s.fail(w, r, err)
+		return
+	}
+	began := time.Now()
+	r.Body = http.MaxBytesReader(w, r.Body, maxBodyBytes)
+	s.mux.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), callerKey{}, caller)))
+	s.log.Info("request", "method", r.Method, "path", r.URL.Path, "caller", caller.Name, "ms", time.Since(began).Milliseconds())
+}
+
+func (s *Server) health(w http.ResponseWriter, r *http.Request) {
+	if _, err := s.app.Store.Revision(r.Context()); err != nil {
+		http.Error(w, "the database does not answer", http.StatusServiceUnavailable)
+		return
+	}
+	writeJSON(w, http.StatusOK, map[string]string{"status": "ok"})
+}
