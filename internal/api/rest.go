@@ -46,7 +46,7 @@ func need(ctx context.Context, role string) error {
 func handle[In, Out any](s *Server, role, pattern, summary string, do func(context.Context, *In) (*Out, error)) {
 	method, path, _ := strings.Cut(pattern, " ")
 	huma.Register(s.rest, huma.Operation{
-		OperationID: huma.GenerateOperationID(method, path, nil), Method: method, Path: restPrefix + path, Summary: summary,
+		OperationID: huma.GenerateOperationID(method, path, new(Out)), Method: method, Path: restPrefix + path, Summary: summary,
 		MaxBodyBytes: maxBodyBytes, Extensions: map[string]any{"x-role": role},
 		Middlewares: huma.Middlewares{func(ctx huma.Context, next func(huma.Context)) { // before the body is read
 			if err := need(ctx.Context(), role); err != nil {
