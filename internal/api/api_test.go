@@ -3,6 +3,7 @@ package api_test
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"io"
 	"log/slog"
@@ -112,6 +113,7 @@ func TestEveryRouteWithEveryRoleAndWithNone(t *testing.T) {
 	f := serve(t, config.Settings{}, nil)
 	routes := map[string]string{
 		"POST //v1/chat/completions": access.User, "GET //v1/models": access.Viewer, "POST //mcp": access.Viewer, "GET /openapi.json": access.Viewer,
+		"GET //.well-known/agent-skills/index.json": access.Viewer,
 	}
 	for path, operations := range f.expect(200, f.token(access.Viewer), "GET /openapi.json", "").Get("paths").Map() {
 		for method, operation := range operations.Map() {
@@ -190,7 +192,7 @@ func TestASkillThatACallerMayNotUseIsNowhere(t *testing.T) {
 }
 
 func TestAnOwnerPublishesAndTheVersionGoesLive(t *testing.T) {
-	f := serve(t, config.Settings{}, nil)
+	f := serve(t, config.Settings{Server: config.Server{PublicIndex: true}}, nil)
 	s, _ := skill.Read("skills/greet")
 	_, err := f.app.Governor().Submit(t.Context(), govern.Actor{Name: "author"}, s, eval.Options{Trials: 1})
 	require.NoError(t, err)
@@ -201,6 +203,28 @@ func TestAnOwnerPublishesAndTheVersionGoesLive(t *testing.T) {
 	f.expect(200, owner, "POST /versions/greet@1.0.0/review", verdict)
 	f.expect(200, owner, "GET /skills/greet@1.0.0", "")
 	require.Equal(t, "approve", f.expect(200, f.token(access.Admin), "GET /audit-log", "").Get("entries.0.action").String())
+
+	// Anyone finds the published version, and not the folder's later edit or any unpublished skill.
+	require.NoError(t, os.WriteFile("skills/greet/SKILL.md", []byte("---\nname: greet\ndescription: Edited.\n---\nEdited."), 0o644))
+	require.Eventually(t, func() bool { return !f.expect(200, owner, "GET /skills/greet", "").Get("published").Bool() }, time.Minute, 20*time.Millisecond)
+	fetch := func(path string, status int) []byte {
+		response, err := http.Get(f.url + "/.well-known/agent-skills/" + path)
+		require.NoError(t, err)
+		defer response.Body.Close()
+		data, err := io.ReadAll(response.Body)
+		require.NoError(t, err)
+		require.Equal(t, status, response.StatusCode, path)
+		return data
+	}
+	index := gjson.ParseBytes(fetch("index.json", 200))
+	require.Equal(t, `["greet"]`, index.Get("skills.#.name").Raw)
+	packed := fetch(index.Get("skills.0.url").String(), 200)
+	require.Equal(t, fmt.Sprintf("sha256:%x", sha256.Sum256(packed)), index.Get("skills.0.digest").String())
+	require.Contains(t, string(packed), "Say AHOY")
+	require.NotContains(t, string(packed), "must_contain")
+	for _, path := range []string{"greet.zip", "payroll.zip", "../../api/v1/skills"} {
+		fetch(path, 404)
+	}
 }
 
 func (f fixture) chatClient() openai.ChatCompletionService {

@@ -39,6 +39,7 @@ type Server struct {
 	mux    *http.ServeMux
 	rest   huma.API
 	limits *limiter
+	packed sync.Map // the digest of each skill's archive, by the skill's own
 
 	life    context.Context // of the runs that outlive their requests
 	end     context.CancelFunc
@@ -59,6 +60,7 @@ func New(ctx context.Context, a *app.App, log *slog.Logger) (*Server, error) {
 	s.addRunRoutes()
 	s.addFlowRoutes()
 	s.addReviewRoutes()
+	s.mux.HandleFunc("GET "+discoveryFolder, func(w http.ResponseWriter, r *http.Request) { s.discover(w, r, callerOf(r.Context())) })
 	s.mux.HandleFunc("POST /v1/chat/completions", s.chat)
 	s.mux.HandleFunc("GET /v1/models", s.models)
 	s.mux.Handle("/mcp", mcp.NewStreamableHTTPHandler(
@@ -108,6 +110,10 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Security-Policy", "default-src 'none'; sandbox")
 	if r.URL.Path == "/healthz" {
 		s.health(w, r)
+		return
+	}
+	if s.app.Settings.Server.PublicIndex && r.Header.Get("Authorization") == "" && strings.HasPrefix(r.URL.Path, discoveryFolder) {
+		s.discover(w, r, policy.Caller{Role: access.Viewer})
 		return
 	}
 	scheme, secret, _ := strings.Cut(r.Header.Get("Authorization"), " ")

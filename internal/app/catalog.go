@@ -2,10 +2,12 @@ package app
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/knack/knack/internal/policy"
+	"github.com/knack/knack/internal/registry"
 	"github.com/knack/knack/internal/store"
 	"github.com/knack/knack/route"
 	"github.com/knack/knack/skill"
@@ -98,4 +100,38 @@ func (c Catalog) File(ctx context.Context, ref, path string) (skill.File, error)
 		return files[at], nil
 	}
 	return skill.File{}, fmt.Errorf("the file %s of %s: %w", path, ref, store.ErrNotFound)
+}
+
+// Published returns the current published version of each of the caller's skills that has one.
+func (c Catalog) Published(ctx context.Context) (published []*skill.Skill, err error) {
+	library, err := c.app.Registry.Snapshot(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, s := range library.Library.Skills {
+		if !library.Published(s) { // a folder may stand in front of a published version
+			if s, err = library.Resolve(ctx, s.Name+"@*"); errors.Is(err, registry.ErrUnknownSkill) {
+				continue
+			} else if err != nil {
+				return nil, err
+			}
+		}
+		if library.Published(s) && c.Shows(s) {
+			published = append(published, s)
+		}
+	}
+	return published, nil
+}
+
+// Release returns the published version that a name@version means.
+func (c Catalog) Release(ctx context.Context, ref string) (*skill.Skill, error) {
+	library, err := c.app.Registry.Snapshot(ctx)
+	if err != nil {
+		return nil, err
+	}
+	s, err := library.Resolve(ctx, ref)
+	if errors.Is(err, registry.ErrUnknownSkill) || err == nil && (!library.Published(s) || !c.Shows(s)) {
+		return nil, fmt.Errorf("%w %q", registry.ErrUnknownSkill, ref)
+	}
+	return s, err
 }

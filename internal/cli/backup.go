@@ -5,11 +5,13 @@ import (
 
 	"github.com/knack/knack/internal/app"
 	"github.com/knack/knack/internal/backup"
+	"github.com/knack/knack/internal/store"
 )
 
 func init() {
 	register(backupCommand)
 	register(restoreCommand)
+	register(copyCommand)
 }
 
 func backupCommand(in *invocation) *cobra.Command {
@@ -45,5 +47,25 @@ func restoreCommand(in *invocation) *cobra.Command {
 			}
 			return in.show(map[string]string{"data": dir}, func() { in.printf("Restored %s\n", dir) })
 		},
+	}
+}
+
+func copyCommand(in *invocation) *cobra.Command {
+	return &cobra.Command{
+		Use:   "copy POSTGRES_URL",
+		Short: "Copy the registry, the record and the tokens from SQLite into an empty PostgreSQL database",
+		Args:  cobra.ExactArgs(1),
+		RunE: in.withApp(func(cmd *cobra.Command, a *app.App, args []string) error {
+			target, err := store.OpenPostgres(cmd.Context(), args[0])
+			if err != nil {
+				return err
+			}
+			defer target.Close()
+			rows, err := a.Store.CopyInto(cmd.Context(), target)
+			if err != nil {
+				return err
+			}
+			return in.show(map[string]int{"rows": rows}, func() { in.printf("Copied %d rows. Pass the URL as --database from now on.\n", rows) })
+		}),
 	}
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/knack/knack/internal/cli"
+	"github.com/knack/knack/internal/store/storetest"
 	"github.com/knack/knack/internal/yamlfile"
 	"github.com/knack/knack/model"
 	"github.com/knack/knack/model/modeltest"
@@ -39,6 +40,7 @@ func TestScripts(t *testing.T) {
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"model": serveModel, "exits": exits, "json": checkJSON, "keep": keepJSON, "replace": replace,
+			"postgres": func(ts *testscript.TestScript, _ bool, _ []string) { ts.Setenv("POSTGRES", storetest.Postgres(t)) },
 		},
 	})
 }

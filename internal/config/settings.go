@@ -53,6 +53,8 @@ type Server struct {
 	RunsAtOnce      int `yaml:"runs_at_once"`
 	// UnpublishedVersions lets name@version mean a folder's skill, as it does on the command line.
 	UnpublishedVersions bool `yaml:"unpublished_versions"`
+	// PublicIndex shows the discovery index to callers with no token, as if they were viewers.
+	PublicIndex bool `yaml:"public_index"`
 }
 
 // changePaths replaces each path in the settings that is set.

@@ -1,7 +1,10 @@
 package install
 
 import (
+	"archive/zip"
+	"bytes"
 	"fmt"
+	"io"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -19,9 +22,44 @@ func Export(s *skill.Skill, dir string) (path string, rewritten bool, err error)
 	if exists(path) {
 		return "", false, fmt.Errorf("%s exists already", path)
 	}
-	files, front := slices.Clone(s.Files), s.FrontMatter()
+	files, rewritten, err := portable(s, slices.Clone(s.Files))
+	if err != nil {
+		return "", false, err
+	}
+	return path, rewritten, skill.WriteFiles(path, files)
+}
+
+// Pack returns a skill as a zip file for other clients, without its evals. The same skill always gives the same bytes.
+func Pack(s *skill.Skill) ([]byte, error) {
+	files, _, err := portable(s, s.AgentFiles())
+	if err != nil {
+		return nil, err
+	}
+	var packed bytes.Buffer
+	w := zip.NewWriter(&packed)
+	for _, file := range files {
+		// Stored, since the output of a compressor may change with its version, and the digest with it.
+		header := &zip.FileHeader{Name: file.Path, Method: zip.Store}
+		if header.SetMode(0o644); file.Executable {
+			header.SetMode(0o755)
+		}
+		entry, err := w.CreateHeader(header)
+		if err == nil {
+			_, err = io.WriteString(entry, file.Data)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	err = w.Close()
+	return packed.Bytes(), err
+}
+
+// portable changes SKILL.md among a skill's files, if other clients could not read it.
+func portable(s *skill.Skill, files []skill.File) (_ []skill.File, rewritten bool, err error) {
+	front := s.FrontMatter()
 	main := slices.IndexFunc(files, func(f skill.File) bool { return strings.EqualFold(f.Path, skill.MainFile) })
-	plain, _ := skill.Parse(filepath.Join(path, skill.MainFile), []skill.File{{Path: skill.MainFile, Data: files[main].Data}})
+	plain, _ := skill.Parse(filepath.Join(s.Name, skill.MainFile), []skill.File{{Path: skill.MainFile, Data: files[main].Data}})
 	if rewritten = plain == nil || files[main].Data != files[main].Text(); !rewritten {
 		faults, _ := plain.Conformance()
 		rewritten = len(faults) > 0
@@ -30,11 +68,11 @@ func Export(s *skill.Skill, dir string) (path string, rewritten bool, err error)
 		front["name"], front["description"] = s.Name, s.Description
 		text, err := yaml.Marshal(front)
 		if err != nil {
-			return "", false, err
+			return nil, false, err
 		}
 		files[main].Data = fmt.Sprintf("---\n%s---\n%s", text, s.Body)
 	}
 	rewritten = rewritten || files[main].Path != skill.MainFile
 	files[main].Path = skill.MainFile
-	return path, rewritten, skill.WriteFiles(path, files)
+	return files, rewritten, nil
 }

@@ -63,9 +63,9 @@ func ParseSource(text string) (Source, error) {
 	case archiveName.MatchString(address.Path):
 		return Source{Kind: fromArchive, Location: location}, nil
 	case strings.Trim(address.Path, "/") == "":
-		return Source{Kind: fromIndex, Location: address.JoinPath(indexPath).String()}, nil
-	case strings.HasSuffix(strings.TrimRight(address.Path, "/"), path.Dir(indexPath)):
-		return Source{Kind: fromIndex, Location: address.JoinPath(path.Base(indexPath)).String()}, nil
+		return Source{Kind: fromIndex, Location: address.JoinPath(IndexPath).String()}, nil
+	case strings.HasSuffix(strings.TrimRight(address.Path, "/"), path.Dir(IndexPath)):
+		return Source{Kind: fromIndex, Location: address.JoinPath(path.Base(IndexPath)).String()}, nil
 	case path.Ext(address.Path) == ".json":
 		return Source{Kind: fromIndex, Location: location}, nil
 	}

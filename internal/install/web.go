@@ -19,10 +19,13 @@ import (
 	"github.com/knack/knack/skill"
 )
 
+// Where a site's discovery index is, and its format.
 const (
-	indexPath   = "/.well-known/agent-skills/index.json"
-	indexSchema = "https://schemas.agentskills.io/discovery/0.2.0/schema.json"
+	IndexPath   = "/.well-known/agent-skills/index.json"
+	IndexSchema = "https://schemas.agentskills.io/discovery/0.2.0/schema.json"
+)
 
+const (
 	maxDownload     = 128 << 20
 	maxRedirects    = 10
 	downloadTimeout = 5 * time.Minute
@@ -94,8 +97,8 @@ func (h *haul) readIndex(ctx context.Context) error {
 	if err := cmp.Or(err, json.Unmarshal(textfile.Decode(data), &index)); err != nil {
 		return err
 	}
-	if index.Schema != indexSchema {
-		return fmt.Errorf("its $schema is %q; only %s states digests that knack can check", index.Schema, indexSchema)
+	if index.Schema != IndexSchema {
+		return fmt.Errorf("its $schema is %q; only %s states digests that knack can check", index.Schema, IndexSchema)
 	}
 	for _, entry := range index.Skills {
 		if !h.wants(entry.Name) {
