@@ -12,7 +12,7 @@ linters:
     depguard:
       rules:
         root:
-          files: ["${config-path}/*.go", "${config-path}/internal/api/**", "${config-path}/internal/skillmcp/**", "!$test"]
+          files: ["${config-path}/*.go", "${config-path}/server/**", "${config-path}/internal/api/**", "${config-path}/internal/skillmcp/**", "!$test"]
           deny:
             - pkg: github.com/knack/knack/internal/cli$
         app:

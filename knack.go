@@ -62,6 +62,8 @@ type Harness struct {
 	runner *run.Runner
 }
 
+func init() { app.Of = func(harness any) *app.App { return harness.(*Harness).app } }
+
 // Open returns a harness, which the caller must close.
 func Open(ctx context.Context, options Options) (*Harness, error) {
 	settings, err := config.LoadFile(options.SettingsFile)

@@ -194,3 +194,7 @@ func SkillFolders(named []string, personal bool) ([]string, error) {
 		return errors.Is(err, fs.ErrNotExist)
 	}), nil
 }
+
+// Of returns the App of a *knack.Harness. The root package sets it, so that the
+// server package can reach what hosts cannot.
+var Of func(harness any) *App
