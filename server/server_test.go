@@ -34,7 +34,7 @@ func TestAHostServesItsOwnToolsUnderItsOwnPath(t *testing.T) {
 	token, err := s.Token(knack.Caller{Name: "shop", Role: "user"}, time.Hour)
 	require.NoError(t, err)
 
-	request, response := httptest.NewRequest("POST", "/agent/api/v1/runs", strings.NewReader(`{"request": "How many kettles?"}`)), httptest.NewRecorder()
+	request, response := httptest.NewRequest(http.MethodPost, "/agent/api/v1/runs", strings.NewReader(`{"request": "How many kettles?"}`)), httptest.NewRecorder()
 	request.Header.Set("Authorization", "Bearer "+token)
 	http.StripPrefix("/agent", s).ServeHTTP(response, request)
 	require.Equal(t, `["Twelve","stock",true]`, gjson.Get(response.Body.String(), "[answer,tool_calls.0.tool,tool_calls.0.allowed]").Raw, response.Body)
