@@ -93,8 +93,8 @@ func (h *haul) readIndex(ctx context.Context) error {
 		Schema string `json:"$schema"`
 		Skills []indexEntry
 	}
-	data, err := os.ReadFile(path)
-	if err := cmp.Or(err, json.Unmarshal(textfile.Decode(data), &index)); err != nil {
+	data, err := textfile.Read(path)
+	if err := cmp.Or(err, json.Unmarshal(data, &index)); err != nil {
 		return err
 	}
 	if index.Schema != IndexSchema {
