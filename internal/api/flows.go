@@ -57,8 +57,10 @@ type resumeFlow struct {
 func (s *Server) addFlowRoutes() {
 	handle(s, access.Viewer, "GET /flows", "List flows", func(ctx context.Context, _ *struct{}) (*reply[flowList], error) {
 		list := flowList{[]flowEntry{}}
-		for _, f := range s.usableFlows(ctx) {
-			list.Flows = append(list.Flows, flowEntry{f.ID, f.Version, f.Description, f.Inputs})
+		for _, f := range knownFlows() {
+			if s.mayRun(ctx, f) {
+				list.Flows = append(list.Flows, flowEntry{f.ID, f.Version, f.Description, f.Inputs})
+			}
 		}
 		return ok(list, nil)
 	})
@@ -90,13 +92,16 @@ func (s *Server) addFlowRoutes() {
 	})
 }
 
-// usableFlows returns the sound flows whose skills the caller may use. A caller never names a file.
-func (s *Server) usableFlows(ctx context.Context) []*spec.Flow {
+// knownFlows returns those that a caller may name. A caller never names a file.
+func knownFlows() []*spec.Flow {
 	known, _ := app.KnownFlows() // `knack flow list` reports the unreadable ones
-	return slices.DeleteFunc(known, func(f *spec.Flow) bool {
-		_, _, err := s.flows.Check(ctx, f, callerOf(ctx))
-		return err != nil
-	})
+	return known
+}
+
+// mayRun reports whether a flow is sound, and the caller may use its skills.
+func (s *Server) mayRun(ctx context.Context, f *spec.Flow) bool {
+	_, _, err := s.flows.Check(ctx, f, callerOf(ctx))
+	return err == nil
 }
 
 func (s *Server) onOwnFlow(ctx context.Context, id string, change func() error) (*reply[flow.View], error) {
@@ -110,12 +115,12 @@ func (s *Server) onOwnFlow(ctx context.Context, id string, change func() error) 
 }
 
 func (s *Server) startFlow(ctx context.Context, in *startFlow) (*reply[flow.View], error) {
-	usable := s.usableFlows(ctx)
-	at := slices.IndexFunc(usable, func(f *spec.Flow) bool { return f.ID == in.Body.Flow })
+	known := knownFlows()
+	at := slices.IndexFunc(known, func(f *spec.Flow) bool { return f.ID == in.Body.Flow && s.mayRun(ctx, f) })
 	if at < 0 {
 		return nil, fmt.Errorf("the flow %s: %w", in.Body.Flow, store.ErrNotFound)
 	}
-	req := flow.Request{Flow: usable[at], Preset: in.Body.Preset, Inputs: map[string]any{}, Caller: callerOf(ctx), Queue: true}
+	req := flow.Request{Flow: known[at], Preset: in.Body.Preset, Inputs: map[string]any{}, Caller: callerOf(ctx), Queue: true}
 	for name, value := range in.Body.Inputs {
 		req.Inputs[name], _ = spec.FromJSON(value) // it has been decoded once
 	}

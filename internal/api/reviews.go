@@ -59,22 +59,37 @@ func (s *Server) addReviewRoutes() {
 	})
 }
 
-// visibleVersion leaves out the gates' findings, which name neighbours, for a caller who may not see every skill.
-func (s *Server) visibleVersion(ctx context.Context, ref string) (store.Version, error) {
+// findVersion returns a version whose skill the caller may see.
+func (s *Server) findVersion(ctx context.Context, ref string) (*store.Version, error) {
 	v, found, err := s.app.Governor().Open(ctx, ref)
 	if errors.Is(err, store.ErrNotFound) || err == nil && !s.catalog(ctx).Shows(found) {
-		return store.Version{}, fmt.Errorf("%s: %w", ref, store.ErrNotFound)
+		return nil, fmt.Errorf("%s: %w", ref, store.ErrNotFound)
 	}
-	library, unread := s.app.Registry.Snapshot(ctx)
-	if err := cmp.Or(err, unread); err != nil {
-		return store.Version{}, err
+	return v, err
+}
+
+// hideFindings drops the gates' findings, which name neighbours, for a caller who may not see every skill.
+func (s *Server) hideFindings(ctx context.Context, versions ...store.Version) error {
+	library, err := s.app.Registry.Snapshot(ctx)
+	if err != nil {
+		return err
 	}
 	if slices.ContainsFunc(library.Library.Skills, func(other *skill.Skill) bool { return !s.catalog(ctx).Shows(other) }) {
-		for i := range v.Gates {
-			v.Gates[i].Findings = nil
+		for _, v := range versions {
+			for i := range v.Gates {
+				v.Gates[i].Findings = nil
+			}
 		}
 	}
-	return *v, nil
+	return nil
+}
+
+func (s *Server) visibleVersion(ctx context.Context, ref string) (store.Version, error) {
+	v, err := s.findVersion(ctx, ref)
+	if err != nil {
+		return store.Version{}, err
+	}
+	return *v, s.hideFindings(ctx, *v)
 }
 
 func (s *Server) listReviews(ctx context.Context, _ *struct{}) (*reply[reviewQueue], error) {
@@ -82,16 +97,16 @@ func (s *Server) listReviews(ctx context.Context, _ *struct{}) (*reply[reviewQue
 	queue := reviewQueue{[]store.Version{}}
 	for _, v := range versions {
 		if v.Status == store.Draft && len(govern.Blocking(v)) == 0 {
-			if v, err := s.visibleVersion(ctx, v.Ref()); err == nil {
-				queue.Drafts = append(queue.Drafts, v)
+			if v, err := s.findVersion(ctx, v.Ref()); err == nil {
+				queue.Drafts = append(queue.Drafts, *v)
 			}
 		}
 	}
-	return ok(queue, err)
+	return ok(queue, cmp.Or(err, s.hideFindings(ctx, queue.Drafts...)))
 }
 
 func (s *Server) review(ctx context.Context, in *reviewVersion) (*reply[store.Version], error) {
-	if _, err := s.visibleVersion(ctx, in.Ref); err != nil {
+	if _, err := s.findVersion(ctx, in.Ref); err != nil {
 		return nil, err
 	}
 	caller := callerOf(ctx)
